@@ -1,0 +1,1 @@
+"""Learning to hash, on arrays alone."""

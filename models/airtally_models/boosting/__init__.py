@@ -1,0 +1,1 @@
+"""Symmetric pairwise boosting and its regularisers."""

@@ -1,0 +1,44 @@
+"""The one way in which kernels are compiled: typed for mypy, cached on disk, free of the GIL."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from llvmlite import ir
+from numba.extending import intrinsic
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def kernel(function: F) -> F:
+    return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+def inlined(function: F) -> F:
+    """A helper of kernels, compiled into each caller."""
+    return cast(F, numba.njit(inline="always", error_model="numpy")(function))
+
+
+def _popcount(_context: Any, word: Any) -> Any:
+    def generate(_target: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        count = builder.ctpop(arguments[0])
+        return count if word.bitwidth == 64 else builder.zext(count, ir.IntType(64))
+
+    return numba.int64(word), generate
+
+
+def _prefetch(_context: Any, array: Any, index: Any) -> Any:
+    def generate(target: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        data = target.make_array(array)(target, builder, arguments[0]).data
+        pointer, int32 = ir.IntType(8).as_pointer(), ir.IntType(32)
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), pointer)
+        kind = ir.FunctionType(ir.VoidType(), [pointer, int32, int32, int32])
+        builder.call(builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind), [address, *map(int32, (0, 3, 1))])
+        return target.get_dummy_value()
+
+    return numba.void(array, numba.int64), generate
+
+
+popcount: Callable[[Any], int] = intrinsic(_popcount)
+prefetch: Callable[[Any, Any], None] = intrinsic(_prefetch)
+"""Asks the processor to load an array's n-th element, counted flat. Any index is safe."""

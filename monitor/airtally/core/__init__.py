@@ -1,0 +1,1 @@
+"""Samples in, airings out. Nothing here does I/O or reads a clock."""

@@ -1,0 +1,1 @@
+"""Where the table is kept: an embedded file, or Redis."""
