@@ -1,0 +1,41 @@
+"""Where the catalogue and its table are kept."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from airtally.errors import AirtallyError
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Without `redis_url` the table is a file in `home`; without `database_url` so is the database."""
+
+    home: Path
+    redis_url: str | None = field(default=None, repr=False)
+    database_url: str | None = field(default=None, repr=False)
+    redis_prefix: str = "airtally"
+    """Begins every Redis key, so that catalogues can share a server."""
+    table_memory_mb: int = 1024
+    """How much of a Redis table a reader may copy into its own memory."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "home", Path(self.home).expanduser().absolute())
+
+    @classmethod
+    def from_environment(cls, **overrides: Any) -> "Settings":
+        """Each setting comes from `overrides` unless None there, then from AIRTALLY_<NAME>, then from its default."""
+        values: dict[str, Any] = {
+            name: value for name in cls.__dataclass_fields__ if (value := os.environ.get(f"AIRTALLY_{name.upper()}"))
+        }
+        values |= {name: value for name, value in overrides.items() if value is not None}
+        if "home" not in values:
+            from platformdirs import user_data_path
+
+            values["home"] = user_data_path("airtally", appauthor=False)
+        if isinstance(budget := values.get("table_memory_mb"), str):
+            if not budget.strip().isdecimal():
+                raise AirtallyError(f"AIRTALLY_TABLE_MEMORY_MB is {budget!r}. Give a whole number, such as 1024.")
+            values["table_memory_mb"] = int(budget)
+        return cls(**values)
