@@ -1,0 +1,75 @@
+"""What commands print. Results go to stdout; errors and progress go to stderr."""
+
+import json
+import re
+import sys
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import TextIO
+
+from airtally.secrets import redact
+
+# Control characters, line separators, overrides of the writing direction, and undecodable bytes of file names.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_NUMBER = re.compile(r"-?[\d.,:]+ ?[%s]?|-?")
+
+
+def printable(text: str) -> str:
+    """Spells out, as in `\\x1b`, the characters that a terminal would obey instead of showing."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def print_json(record: Mapping[str, object]) -> None:
+    """One line of JSON Lines, flushed. It is ASCII, so that it means the same in every locale."""
+    _write(sys.stdout, json.dumps(record, allow_nan=False))
+
+
+def print_error(message: str) -> None:
+    _write(sys.stderr, f"Error: {printable(redact(message))}")
+
+
+def print_note(message: str) -> None:
+    """A remark for people, kept off stdout."""
+    _write(sys.stderr, printable(redact(message)))
+
+
+def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Aligned columns, with numbers to the right. Nothing is wrapped or cut, and None is left blank."""
+    lines = [list(columns), *(["" if cell is None else printable(str(cell)) for cell in row] for row in rows)]
+    padded = []
+    for cells in zip(*lines, strict=True):
+        widths = [_width(cell) for cell in cells]
+        widest, numeric = max(widths), any(cells[1:]) and all(map(_NUMBER.fullmatch, cells[1:]))
+        pad = str.rjust if numeric else str.ljust
+        padded.append([pad(cell, len(cell) + widest - width) for cell, width in zip(cells, widths, strict=True)])
+    _write(sys.stdout, "\n".join("  ".join(cells).rstrip() for cells in zip(*padded, strict=True)))
+
+
+@contextmanager
+def progress(description: str, total: float | None = None) -> Iterator[Callable[..., None]]:
+    """A bar on stderr, if that is a terminal. Yields `advance(amount=1)`."""
+    if not sys.stderr.isatty():
+        yield lambda amount=1: None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
+    console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
+    with Progress(*columns, console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
+        task = bar.add_task(printable(description), total=total)
+        yield lambda amount=1: bar.advance(task, amount)
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    spacing = (char for char in text if unicodedata.category(char) not in ("Mn", "Me", "Cf"))
+    return sum(2 if unicodedata.east_asian_width(char) in "WF" else 1 for char in spacing)
+
+
+def _write(stream: TextIO, text: str) -> None:
+    encoding = getattr(stream, "encoding", None) or "utf-8"
+    stream.write(f"{text}\n".encode(encoding, "backslashreplace").decode(encoding))
+    stream.flush()
