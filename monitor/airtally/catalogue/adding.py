@@ -1,0 +1,53 @@
+"""Adds files: coded on all cores, then committed and published in batches, in the order given."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import closing
+from pathlib import Path
+
+from airtally.catalogue.admission import Admission, Candidate
+from airtally.catalogue.batches import in_batches
+from airtally.catalogue.coding import code_file
+from airtally.catalogue.keeper import Keeper
+from airtally.catalogue.labels import Label, checked_id
+from airtally.catalogue.outcome import Addition, CatalogueError
+from airtally.errors import AirtallyError
+from airtally.parallel import parallel_map
+from airtally.store.codes import Codes
+from airtally.store.originals import hash_file
+from airtally.store.register import Register
+
+
+def add_files(keeper: Keeper, labels: Mapping[Path, Label], *, replace: bool, keep: bool) -> Iterator[Addition]:
+    """Each addition is yielded once it is in the table. A file that fails does not stop the rest."""
+    keeper.check_table()
+    model = keeper.model("audio")
+    with keeper.database.reading() as connection:
+        known = Register(connection).hashes()
+
+    def prepare(path: Path) -> Candidate:
+        sha256 = hash_file(path)
+        id = labels[path].id or checked_id(path.stem)
+        return Candidate(path, id, labels[path], sha256, None if sha256 in known else code_file(model, path))
+
+    admission = Admission(model, keeper.originals if keep else None, replace=replace)
+    with closing(parallel_map(prepare, labels)) as outcomes:
+        for batch in in_batches(outcomes):
+            additions = []
+            with keeper.changing() as (connection, register):
+                codes = Codes(connection, model.medium)
+                if codes.model and codes.model.id != model.id:
+                    raise CatalogueError(
+                        f"The catalogue moved to model {codes.model.id} meanwhile, and refuses codes of model "
+                        f"{model.id}. Add the files again."
+                    )
+                for outcome in batch:
+                    try:
+                        additions.append(admission.admit(outcome.result(), register, codes))
+                    except AirtallyError as error:
+                        additions.append(_failure(outcome.item, labels[outcome.item], error))
+            yield from additions
+
+
+def _failure(path: Path, label: Label, error: AirtallyError) -> Addition:
+    message = str(error) if str(error).startswith(f"{path} ") else f"{path}: {error}"
+    return Addition(str(path), label.id or path.stem, "failed", error=message)

@@ -1,0 +1,34 @@
+"""What comes of changing the catalogue."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from airtally.errors import AirtallyError
+
+Outcome = Literal["added", "replaced", "updated", "unchanged", "failed"]
+
+Advance = Callable[[float], None]
+"""Called with each share of the work as it is done. The shares add up to 1."""
+
+
+class CatalogueError(AirtallyError):
+    """A change to the catalogue is refused."""
+
+
+@dataclass(frozen=True)
+class Addition:
+    """What became of one file. `alias_of` is the id under which its content was already known."""
+
+    path: str
+    id: str
+    outcome: Outcome
+    version: int | None = None
+    alias_of: str | None = None
+    error: str | None = None
+
+
+def some_of(names: Sequence[str], limit: int = 10) -> str:
+    """For messages: "a, b and 7 more"."""
+    more = f" and {len(names) - limit} more" if len(names) > limit else ""
+    return ", ".join(names[:limit]) + more

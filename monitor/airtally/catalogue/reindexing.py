@@ -1,0 +1,68 @@
+"""Moves a catalogue to another model.
+
+New codes are stored beside the old, which stay in use until one transaction switches over. So monitoring goes on
+meanwhile, a failure changes nothing, and an interrupted move resumes where it stopped.
+"""
+
+from collections.abc import Mapping
+from contextlib import closing
+
+from airtally.catalogue.batches import in_batches
+from airtally.catalogue.coding import Coded, code_file
+from airtally.catalogue.keeper import Keeper, stored
+from airtally.catalogue.outcome import Advance, CatalogueError, some_of
+from airtally.core.model import Model
+from airtally.errors import AirtallyError
+from airtally.parallel import parallel_map
+from airtally.store.codes import Codes
+from airtally.store.register import Register
+
+
+def reindex(keeper: Keeper, model: Model, advance: Advance) -> None:
+    keeper.check_table()
+    while True:
+        # References that are added meanwhile come in the old model, and need another round.
+        with keeper.database.locked():
+            with keeper.database.reading() as connection:
+                lacking = Codes(connection, model.medium).lacking(model.id)
+            if not lacking:
+                with keeper.changing(rebuild=True) as (connection, register):
+                    Codes(connection, model.medium).use_model(stored(model))
+                    register.advance()
+                return
+        _recode(keeper, model, lacking, advance)
+
+
+def _recode(keeper: Keeper, model: Model, originals: Mapping[int, str | None], advance: Advance) -> None:
+    paths = {serial: keeper.originals.path(name) for serial, name in originals.items() if name}
+    if lost := [serial for serial in originals if not keeper.originals.has(originals[serial])]:
+        raise CatalogueError(
+            f"There is no copy of the original of {_ids(keeper, lost)}, so the catalogue keeps its model. "
+            "Add the files again, without --no-keep, or remove these references."
+        )
+
+    def recode(serial: int) -> Coded:
+        return code_file(model, paths[serial])
+
+    failures = {}
+    with closing(parallel_map(recode, paths, ordered=False)) as outcomes:
+        for batch in in_batches(outcomes):
+            with keeper.database.locked(), keeper.database.writing() as connection:
+                codes, register = Codes(connection, model.medium), Register(connection)
+                for outcome in batch:
+                    if register.ids(outcome.item):
+                        try:
+                            codes.put(outcome.item, *outcome.result())
+                        except AirtallyError as error:
+                            failures[outcome.item] = error
+            advance(len(batch) / len(paths))
+    if failures:
+        raise CatalogueError(
+            f"Model {model.id} cannot code {_ids(keeper, list(failures))}, so the catalogue keeps its model. "
+            f"Replace or remove these references. The first cause: {next(iter(failures.values()))}"
+        )
+
+
+def _ids(keeper: Keeper, serials: list[int]) -> str:
+    with keeper.database.reading() as connection:
+        return some_of([id for serial in serials for id in Register(connection).ids(serial)])

@@ -1,0 +1,68 @@
+"""The manifest: which segments make up a table, and the model that made their codes."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass, field
+
+from airtally.errors import TableUnavailableError
+from airtally.store.generation import Generation
+
+_MAGIC = b"airtally-table "
+_FORMAT = b"0001 "
+HEAD_BYTES = len(_MAGIC) + len(_FORMAT) + 33
+"""The first line holds a digest of the rest, so readers poll only that."""
+
+
+@dataclass(frozen=True)
+class SegmentInfo:
+    """`shift` and `size` (bytes of a file, fields of a hash) are as stored. `dead` lists the removed rows."""
+
+    name: str
+    rows: int
+    records: int
+    postings: int
+    shift: int
+    size: int
+    dead: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
+class Manifest:
+    generation: Generation
+    model_id: str
+    segments: tuple[SegmentInfo, ...]
+    model: bytes = field(repr=False)
+
+    def to_bytes(self) -> bytes:
+        fields = {
+            "generation": self.generation._asdict(),
+            "model_id": self.model_id,
+            "segments": [asdict(info) for info in self.segments],
+        }
+        body = json.dumps(fields).encode() + b"\n" + self.model
+        return _head(body) + body
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Manifest":
+        head, body = data[:HEAD_BYTES], data[HEAD_BYTES:]
+        if head.startswith(_MAGIC) and not head.startswith(_MAGIC + _FORMAT):
+            raise TableUnavailableError("The table is in another format. Run the same Airtally release everywhere.")
+        if head != _head(body):
+            raise TableUnavailableError(
+                "The table's manifest is damaged. Run `airtally reindex` where the catalogue is."
+            )
+        line, _, model = body.partition(b"\n")
+        fields = json.loads(line)
+        segments = tuple(SegmentInfo(**info | {"dead": tuple(info["dead"])}) for info in fields["segments"])
+        return cls(Generation(**fields["generation"]), fields["model_id"], segments, model)
+
+    @classmethod
+    def if_readable(cls, data: bytes) -> "Manifest | None":
+        try:
+            return cls.from_bytes(data)
+        except TableUnavailableError:
+            return None
+
+
+def _head(body: bytes) -> bytes:
+    return _MAGIC + _FORMAT + hashlib.blake2b(body, digest_size=16).hexdigest().encode() + b"\n"
