@@ -39,7 +39,8 @@ def write(path, samples, rate, *, codec=None, bit_rate=None, cover=False, gap=No
     planes = np.ascontiguousarray(np.atleast_2d(np.asarray(samples, np.float32).T))
     layout = _LAYOUTS[len(planes)]
     codec = codec or _CODECS[path.suffix.lower()]
-    with av.open(f"file:{path}", "w", container_options=options or {}) as container:
+    muxer = "mp4" if path.suffix == ".m4a" else None  # The default for .m4a takes no picture.
+    with av.open(f"file:{path}", "w", muxer, container_options=options or {}) as container:
         stream = container.add_stream(codec, rate=48000 if "opus" in codec else rate, layout=layout)
         stream.codec_context.thread_count = 1
         stream.codec_context.options = {"strict": "experimental", "aac_coder": "fast"}

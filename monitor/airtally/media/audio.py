@@ -7,6 +7,8 @@ Invariants:
 - The samples do not depend on `batch_s`.
 """
 
+import math
+
 import av
 import numpy as np
 from av.audio.frame import format_dtypes
@@ -60,8 +62,10 @@ class AudioDecoder:
         self._batch = max(1, int(rate * batch_s))
         self._run: _Run | None = None
         self._tick_s = 0.0
-        self._due_s: float | None = None  # The timestamp that the next frame should carry.
+        self._due_s = math.nan  # The timestamp that the next frame should carry, once there has been one.
         self._doubtful: list[av.AudioFrame] = []  # Frames whose timestamps disagree with it.
+        self._doubtful_s = 0.0
+        self._leap_s = 0.0  # By how much the last of them does.
         self._lost_s = 0.0  # Lost since the last frame.
         self._elapsed_s = 0.0  # Up to the start of the run.
         self._emitted = 0
@@ -76,7 +80,11 @@ class AudioDecoder:
             self._lose(packet)
             frames = []
         for frame in frames:
-            self._place(frame)
+            pts = frame.pts
+            if pts is not None and -_JITTER_S <= pts * self._tick_s - self._due_s <= _JITTER_S and not self._doubtful:
+                self._write(frame)
+            else:
+                self._place(frame, pts)
         blocks, self._blocks = self._blocks, []
         return blocks
 
@@ -86,7 +94,7 @@ class AudioDecoder:
         self._end_run()
         self._fill_lost()
         self._end_block()
-        self._due_s = None
+        self._due_s = math.nan
         blocks, self._blocks = self._blocks, []
         return blocks
 
@@ -98,67 +106,56 @@ class AudioDecoder:
             self._settle()
             duration_s = min(max(float(packet.duration * packet.time_base), 0.0), _MAX_PACKET_S)
             self._lost_s += duration_s
-            if self._due_s is not None:
-                self._due_s += duration_s
+            self._due_s += duration_s
+            self._end_run()
 
-    def _place(self, frame: av.AudioFrame) -> None:
-        pts, due_s = frame.pts, self._due_s
-        if not MIN_RATE <= frame.sample_rate <= MAX_RATE:
-            self.corrupt_packets += 1
-        elif pts is not None and due_s is None:
-            self._tick_s = float(frame.time_base or 0)
-            self._due_s = pts * self._tick_s if self._tick_s else None
+    def _place(self, frame: av.AudioFrame, pts: int | None) -> None:
+        """Takes a frame that does not simply follow the last."""
+        if pts is None or not frame.time_base or not frame.sample_rate:
+            self._settle()
             self._write(frame)
-        elif pts is None or due_s is None or (not self._doubtful and abs(pts * self._tick_s - due_s) <= _JITTER_S):
-            if self._doubtful:
-                self._settle()
-            self._write(frame)
-        else:
-            self._doubt(frame, pts * self._tick_s - due_s)
-
-    def _doubt(self, frame: av.AudioFrame, ahead_s: float) -> None:
-        held_s = sum(held.samples / held.sample_rate for held in self._doubtful)
-        if abs(ahead_s - held_s) <= _JITTER_S:
-            held, self._doubtful = self._doubtful, []
-            for each in [*held, frame]:
-                self._write(each)
             return
+        self._tick_s = frame.time_base.numerator / frame.time_base.denominator
+        if math.isnan(self._due_s):
+            self._due_s = pts * self._tick_s
+        leap_s = pts * self._tick_s - self._doubtful_s - self._due_s
+        self._leap_s = leap_s if abs(leap_s) > _JITTER_S else 0.0
         self._doubtful.append(frame)
-        if held_s >= _CONFIRM_S:
+        self._doubtful_s += frame.samples / frame.sample_rate
+        if not self._leap_s or self._doubtful_s >= _CONFIRM_S:
             self._settle()
 
     def _settle(self) -> None:
-        """Believes the timestamps of the doubtful frames, as far as the last of them bears them out."""
-        frames, self._doubtful = self._doubtful, []
-        if not frames or self._due_s is None:
-            return
-        held_s = sum(frame.samples / frame.sample_rate for frame in frames[:-1])
-        leap_s = (frames[-1].pts or 0) * self._tick_s - held_s - self._due_s
-        if 0 < leap_s <= _MAX_GAP_S:
-            self._lost_s += leap_s
-        self._due_s += leap_s
-        for frame in frames:
+        """Places the doubtful frames where the timestamp of the last of them says that they belong."""
+        if 0 < self._leap_s <= _MAX_GAP_S:
+            self._lost_s += self._leap_s
+            self._end_run()
+        self._due_s += self._leap_s
+        for frame in self._doubtful:
             self._write(frame)
+        self._doubtful, self._doubtful_s, self._leap_s = [], 0.0, 0.0
 
     def _write(self, frame: av.AudioFrame) -> None:
-        if self._lost_s:
-            self._end_run()
-            self._fill_lost()
         frame.pts = None  # The FIFO would insist on exact timestamps.
         run = self._run or self._begin_run(frame)
+        if run is None:
+            return
         try:
             run.fifo.write(frame)
         except ValueError:  # Another rate, layout or sample format.
             self._end_run()
-            run = self._begin_run(frame)
-            run.fifo.write(frame)
-        if self._due_s is not None:
-            self._due_s += frame.samples / run.rate
+            self._write(frame)
+            return
+        self._due_s += frame.samples / run.rate
         if run.fifo.samples >= run.chunk:
             self._add(run.convert())
 
-    def _begin_run(self, first: av.AudioFrame) -> _Run:
-        self._run = _Run(first, self._rate, self._batch_s)
+    def _begin_run(self, first: av.AudioFrame) -> _Run | None:
+        if MIN_RATE <= first.sample_rate <= MAX_RATE:
+            self._fill_lost()
+            self._run = _Run(first, self._rate, self._batch_s)
+        else:
+            self.corrupt_packets += 1
         return self._run
 
     def _end_run(self) -> None:

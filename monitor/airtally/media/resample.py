@@ -33,22 +33,33 @@ def _design(up: int, down: int) -> Samples:
 
 
 @summing_kernel
-def _filter(samples: Samples, filters: Samples, phase: int, up: int, down: int, out: Samples) -> None:
+def _filter(samples: Samples, filters: Samples, phase: int, up: int, down: int, count: int) -> Samples:
+    """Outputs that lie `up` apart use the same filter, so four are summed at once: memory reads set the pace."""
     phases, taps = filters.shape
     whole, part = divmod(down, up)
+    last = len(samples) - taps
+    out = np.empty(count + 3 * up, np.float32)
     first = 0
-    for n in range(len(out)):
-        row = np.uint64(phase if phases == up else phase * phases // up)
-        total = np.float32(0)
-        # Unsigned indices spare the test for negative ones, which would keep the loop from being vectorised.
-        for tap in range(taps):
-            total += samples[np.uint64(first + tap)] * filters[row, tap]
-        out[n] = total
-        first += whole
-        phase += part
-        if phase >= up:
-            phase -= up
-            first += 1
+    for group in range(0, count, 4 * up):
+        for n in range(group, min(group + up, count)):
+            # Unsigned indices spare the test for negative ones, which would keep the loop from being vectorised.
+            row = np.uint64(phase if phases == up else phase * phases // up)
+            second, third, fourth = min(first + down, last), min(first + 2 * down, last), min(first + 3 * down, last)
+            a = b = c = d = np.float32(0)
+            for tap in range(taps):
+                weight = filters[row, tap]
+                a += weight * samples[np.uint64(first + tap)]
+                b += weight * samples[np.uint64(second + tap)]
+                c += weight * samples[np.uint64(third + tap)]
+                d += weight * samples[np.uint64(fourth + tap)]
+            out[n], out[n + up], out[n + 2 * up], out[n + 3 * up] = a, b, c, d
+            first += whole
+            phase += part
+            if phase >= up:
+                phase -= up
+                first += 1
+        first += 3 * down
+    return out[:count]
 
 
 class Resampler:
@@ -65,9 +76,9 @@ class Resampler:
             return samples
         held = np.concatenate([self._held, samples])
         starts = len(held) - self._taps + 1
-        out = np.empty(max(0, -((self._phase - starts * self._up) // self._down)), np.float32)
-        _filter(held, self._filters, self._phase, self._up, self._down, out)
-        used, self._phase = divmod(self._phase + len(out) * self._down, self._up)
+        count = max(0, -((self._phase - starts * self._up) // self._down))
+        out = _filter(held, self._filters, self._phase, self._up, self._down, count)
+        used, self._phase = divmod(self._phase + count * self._down, self._up)
         self._held = held[used:].copy()
         return out
 
