@@ -39,7 +39,7 @@ class Keeper:
             shelf.check(catalogue_id)
 
     @contextmanager
-    def changing(self, *, merge: bool = True, rebuild: bool = False) -> Iterator[tuple[sa.Connection, Register]]:
+    def changing(self, *, rebuild: bool = False) -> Iterator[tuple[sa.Connection, Register]]:
         """One transaction, published before the lock is released."""
         with self.database.locked():
             with self.database.writing() as connection:
@@ -48,7 +48,7 @@ class Keeper:
                 unused = register.unused_originals()
             self.originals.discard(unused)
             try:
-                self.publish(merge=merge, rebuild=rebuild)
+                self.publish(rebuild=rebuild)
             except TableUnavailableError as error:
                 raise TableUnavailableError(
                     f"{error} The catalogue has kept the change; `airtally reindex` will bring it to the table."

@@ -9,7 +9,7 @@ from airtally.errors import AirtallyError
 Outcome = Literal["added", "replaced", "updated", "unchanged", "failed"]
 
 Advance = Callable[[float], None]
-"""Called with each share of the work as it is done. The shares add up to 1."""
+"""Called with each share of the work as it is done."""
 
 
 class CatalogueError(AirtallyError):

@@ -8,7 +8,7 @@ from typing import Self
 from airtally.catalogue.shelves import open_shelf
 from airtally.core.reference import Medium
 from airtally.core.segment import Snapshot
-from airtally.errors import TableUnavailableError
+from airtally.errors import ModelError, TableUnavailableError
 from airtally.models import default_model
 from airtally.settings import Settings
 from airtally.store.generation import Generation
@@ -41,7 +41,7 @@ class TableReader:
             try:
                 generation = owned_generation(self._settings, medium)
                 snapshot = self._read_only(medium) if generation is None else self._read_own(medium, generation)
-            except StoreError as error:
+            except (StoreError, ModelError) as error:
                 raise TableUnavailableError(str(error)) from error
             self._served.add(medium)
             return snapshot
@@ -83,17 +83,18 @@ class TableReader:
             if reading.manifest.generation.catalogue_id == generation.catalogue_id and medium in self._served:
                 # Whoever holds the lock is about to publish.
                 patience_s = 0
-        self._repair(patience_s)
+        # A large merge would hold up a caller that is already matching.
+        self._repair(patience_s, merge=medium not in self._served)
         reading = view.read()
         if reading.manifest.generation.catalogue_id != generation.catalogue_id:
             raise TableUnavailableError(f"The table in {view.shelf.place} is not this catalogue's.")
         return reading.snapshot
 
-    def _repair(self, patience_s: float) -> None:
+    def _repair(self, patience_s: float, *, merge: bool) -> None:
         from airtally.catalogue.keeper import Keeper
 
         with closing(Keeper(self._settings)) as keeper, suppress(BusyError), keeper.database.locked(patience_s):
-            keeper.publish(merge=False)
+            keeper.publish(merge=merge)
 
 
 def open_table(settings: Settings) -> TableReader:

@@ -1,11 +1,12 @@
 """Connections, transactions and the catalogue's lock."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import sqlalchemy as sa
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 
 from airtally.settings import Settings
 from airtally.store.location import BusyError, StoreError, database_path
@@ -17,7 +18,7 @@ class Database:
 
     def __init__(self, settings: Settings) -> None:
         self._path = database_path(settings)
-        self._lock = FileLock(f"{self._path}.lock")
+        self._locks: dict[int, BaseFileLock] = {}
         url = sa.URL.create("sqlite", database=str(self._path))
         self._engine = sa.create_engine(url, poolclass=sa.NullPool, connect_args={"timeout": 30})
         sa.event.listen(self._engine, "connect", _prepare)
@@ -32,15 +33,17 @@ class Database:
     @contextmanager
     def locked(self, timeout_s: float = -1) -> Iterator[None]:
         """Be the only one to change the catalogue or its table. The system releases the lock of a dead process."""
+        # A forked child may not use its parent's lock object.
+        lock = self._locks.setdefault(os.getpid(), FileLock(f"{self._path}.lock"))
         with self._errors():
             try:
-                self._lock.acquire(timeout_s, poll_interval=0.01)
+                lock.acquire(timeout_s, poll_interval=0.01)
             except Timeout:
                 raise BusyError(f"Another process is changing the catalogue in {self._path}.") from None
         try:
             yield
         finally:
-            self._lock.release()
+            lock.release()
 
     @contextmanager
     def reading(self) -> Iterator[sa.Connection]:

@@ -5,9 +5,9 @@ and the hash's length tells whether the segment is whole.
 """
 
 import itertools
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from time import monotonic
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -54,7 +54,7 @@ class RedisSegment:
         self._link, self._key, self._info = link, key, info
         self._records_at = 1 + info.rows
         self._postings_at = self._records_at + -(-info.records // RECORDS_PER_PAGE)
-        self._renewed_at = time.monotonic()
+        self._renewed_at = monotonic()
         self.rows = Rows.from_buffer(self._read([0])[0], info.rows)
         self.serials, self.starts, self.strides = self.rows
 
@@ -106,8 +106,8 @@ class RedisSegment:
 
     def _renew(self, client: redis.Redis) -> None:
         """Keep a replaced segment alive under a long scan. GT leaves a current one, which never expires, alone."""
-        if time.monotonic() - self._renewed_at > GRACE_S / 3:
-            self._renewed_at = time.monotonic()
+        if monotonic() - self._renewed_at > GRACE_S / 3:
+            self._renewed_at = monotonic()
             # A read-only user or a Redis 6 can still read; only the grace is then not extended.
             with suppress(redis.ResponseError):
                 client.expire(self._key, GRACE_S, gt=True)

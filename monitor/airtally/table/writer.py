@@ -21,7 +21,7 @@ from airtally.errors import ModelError, TableUnavailableError
 from airtally.store.codes import Codes
 from airtally.table.manifest import Manifest, SegmentInfo
 from airtally.table.merging import MergePolicy
-from airtally.table.shelf import Shelf
+from airtally.table.shelf import Shelf, TableRefusedError
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +57,8 @@ class TableWriter:
             held = self._catch_up(None if rebuild else self._published)
             while merge and (chosen := self._overdue(held)):
                 held = self._rewrite(held, chosen, {})
+        except TableRefusedError:
+            raise
         except TableUnavailableError:
             # Give back the room that a half-written segment takes. The first error is the one worth telling.
             with suppress(TableUnavailableError):
