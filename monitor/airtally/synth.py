@@ -172,7 +172,7 @@ def _filtered(source: _Wave, gains: _Wave) -> _Wave:
     frames, hop = gains.shape[0], gains.shape[1] - 1
     hops = np.pad(source, (hop, frames * hop - len(source))).reshape(frames + 1, hop)
     window = np.sin(np.pi * (np.arange(2 * hop) + 0.5) / (2 * hop))
-    shaped = np.fft.irfft(np.fft.rfft(np.hstack([hops[:-1], hops[1:]]) * window) * gains) * window
+    shaped: _Wave = np.fft.irfft(np.fft.rfft(np.hstack([hops[:-1], hops[1:]]) * window) * gains) * window
     return (shaped[:-1, hop:] + shaped[1:, :hop]).ravel()[: len(source)]
 
 

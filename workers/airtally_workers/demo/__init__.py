@@ -1,0 +1,1 @@
+"""A made-up station, monitored through the real pipeline."""
