@@ -29,8 +29,8 @@ def _planes(frame: av.AudioFrame) -> list[Samples]:
     name, count, channels = frame.format.name, frame.samples, frame.layout.nb_channels
     dtype = format_dtypes.get(name, "i8")
     if frame.format.is_planar:
-        return [to_float(np.frombuffer(memoryview(plane), dtype, count)) for plane in frame.planes]  # type: ignore[arg-type]
-    packed = np.frombuffer(memoryview(frame.planes[0]), dtype, count * channels)  # type: ignore[arg-type]
+        return [to_float(np.frombuffer(memoryview(plane), dtype, count)) for plane in frame.planes]
+    packed = np.frombuffer(memoryview(frame.planes[0]), dtype, count * channels)
     return list(to_float(packed).reshape(count, channels).T)
 
 

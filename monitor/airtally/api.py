@@ -1,0 +1,159 @@
+"""Matching from Python: whole recordings with `scan`, and sound as it arrives with `Monitor`."""
+
+import hashlib
+import math
+import os
+import time
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from airtally.catalogue import open_table
+from airtally.core.airing import Airing, AiringEvent
+from airtally.core.pipeline import Pipeline
+from airtally.errors import TableUnavailableError
+from airtally.media.arrays import ArrayConverter
+from airtally.media.convert import check_rate
+from airtally.media.samples import Samples
+from airtally.scanning import Scan, Scanner
+from airtally.settings import Settings
+
+_REFRESH_S = 1.0
+_HEAD_VALUES = 1 << 18
+
+
+def scan(
+    source: str | os.PathLike[str] | ArrayLike,
+    rate: int | None = None,
+    *,
+    channel: str | None = None,
+    settings: Settings | None = None,
+) -> list[Airing]:
+    """The airings in a file, or in an array of samples at `rate`, in order of start.
+
+    Raises an `AirtallyError` if the catalogue is empty, the table is unavailable or any of the source is unreadable.
+    """
+    if isinstance(source, str | os.PathLike) != (rate is None):
+        raise TypeError("An array needs its `rate`, and a file takes none.")
+    with open_table(settings or Settings.from_environment()) as table:
+        scanner = Scanner(table)
+        if isinstance(source, str | os.PathLike):
+            path = Path(source)
+            result = scanner.scan_file(path, channel or path.stem)
+        else:
+            result = _scan_array(scanner, np.asarray(source), rate or 0, channel or "array")
+    if result.error:
+        raise result.error
+    return result.airings
+
+
+def _scan_array(scanner: Scanner, samples: NDArray[Any], rate: int, channel: str) -> Scan:
+    def read(target_rate: int) -> Iterator[Samples]:
+        converter = ArrayConverter(rate, target_rate)
+        yield from converter.feed(samples)
+        yield converter.finish()
+
+    namespace = hashlib.sha256(samples.flat[:_HEAD_VALUES].tobytes()).hexdigest()
+    return scanner.scan(read, channel, namespace, once=False)
+
+
+class Monitor:
+    """Follows one channel, given as blocks of samples at `rate`. Times are seconds since its first sample.
+
+    It notices references that are added or removed while it runs. Use it from one thread at a time.
+    """
+
+    def __init__(self, rate: int, *, channel: str = "live", settings: Settings | None = None) -> None:
+        self._rate = check_rate(rate)
+        self._table = open_table(settings or Settings.from_environment())
+        try:
+            self._snapshot = self._table.snapshot()
+        except BaseException:
+            self._table.close()
+            raise
+        self._refreshed_at = time.monotonic()
+        self._converter = ArrayConverter(rate, self._snapshot.model.rate)
+        # Every monitor's timeline starts at zero, so positions alone would repeat the ids of an earlier one.
+        self._pipeline = Pipeline(self._snapshot, channel, uuid.uuid4().hex)
+        self._events: list[AiringEvent] = []
+        self._finished = False
+
+    def feed(self, samples: ArrayLike) -> list[AiringEvent]:
+        """The events that this block decides.
+
+        After a `TableUnavailableError` the block counts as not heard. Go on with the next: times stay right.
+        """
+        self._check_open()
+        outage = self._refresh()
+        for block in self._converter.feed(samples):
+            outage = self._match(block, outage)
+        return self._hand_over(outage)
+
+    def skip(self, seconds: float) -> list[AiringEvent]:
+        """Moves the time on over a stretch that was not heard."""
+        self._check_open()
+        if not 0 <= seconds < math.inf:
+            raise ValueError(f"Cannot skip {seconds} seconds.")
+        outage = self._match(self._converter.finish())
+        self._events += self._pipeline.skip(seconds)
+        return self._hand_over(outage)
+
+    def finish(self) -> list[AiringEvent]:
+        """Ends the airings that are still open, and closes the monitor."""
+        self._check_open()
+        with self:
+            self._match(self._converter.finish())
+            return self._events + self._pipeline.finish()
+
+    def close(self) -> None:
+        """Lets go of the table. Unlike `finish`, this drops open airings."""
+        self._finished = True
+        self._table.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _check_open(self) -> None:
+        if self._finished:
+            raise ValueError("This monitor has finished. Make a new one.")
+
+    def _refresh(self) -> TableUnavailableError | None:
+        if time.monotonic() - self._refreshed_at < _REFRESH_S:
+            return None
+        try:
+            snapshot = self._table.snapshot()
+        except TableUnavailableError as error:
+            return error
+        self._refreshed_at = time.monotonic()
+        if snapshot.model.rate != self._snapshot.model.rate:
+            self._match(self._converter.finish())
+            self._converter = ArrayConverter(self._rate, snapshot.model.rate)
+        if snapshot is not self._snapshot:
+            self._snapshot = snapshot
+            self._events += self._pipeline.use(snapshot)
+        return None
+
+    def _match(self, block: Samples, outage: TableUnavailableError | None = None) -> TableUnavailableError | None:
+        if outage:
+            self._events += self._pipeline.skip(len(block) / self._snapshot.model.rate)
+            return outage
+        try:
+            self._events += self._pipeline.feed(block)
+        except TableUnavailableError as error:
+            self._refreshed_at = -math.inf
+            return error
+        return None
+
+    def _hand_over(self, outage: TableUnavailableError | None) -> list[AiringEvent]:
+        """Events decided before an outage are kept for the next call."""
+        if outage:
+            raise outage
+        events, self._events = self._events, []
+        return events
