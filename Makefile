@@ -1,0 +1,60 @@
+# Every target does its own set-up. On Debian it needs only Python 3.11 or later and make.
+
+PYTHON ?= python3
+UV ?= .tools/bin/uv
+BIN := .venv/bin
+
+# What the tests run besides Python.
+TEST_PACKAGES := git icecast2 redis-server
+
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
+apt_install = $(SUDO) apt-get update -qq && \
+	$(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends $(1)
+
+.PHONY: help demo test lint format acceptance install test-packages
+
+help:
+	@echo "make demo        watch a made-up station"
+	@echo "make test        run the tests (ARGS go to pytest); installs $(TEST_PACKAGES)"
+	@echo "make lint        check style, types, imports and the lock file"
+	@echo "make format      reformat the source"
+	@echo "make acceptance  measure accuracy and speed (ARGS go to benchmarks.acceptance)"
+
+demo: install
+	$(BIN)/airtally demo $(ARGS)
+
+test: install test-packages
+	$(BIN)/pytest $(ARGS)
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(UV) lock --check --quiet
+
+format: install
+	$(BIN)/ruff check --select I --fix .
+	$(BIN)/ruff format .
+
+acceptance: install
+	$(BIN)/python -m benchmarks.acceptance $(ARGS)
+
+install: $(filter .tools/%,$(UV))
+	$(UV) sync --frozen --inexact --quiet --python $(PYTHON)
+
+# Debian ships Python without the means to install packages.
+.tools/bin/uv:
+	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || { $(call apt_install,python3-venv ca-certificates); }
+	$(PYTHON) -m venv --clear .tools
+	.tools/bin/pip install --quiet --disable-pip-version-check uv
+
+test-packages:
+	@if command -v dpkg-query >/dev/null; then \
+		missing=$$(for package in $(TEST_PACKAGES); do \
+			dpkg-query -W -f '$${Status}' $$package 2>/dev/null | grep -q 'ok installed' || echo $$package; \
+		done); \
+		[ -z "$$missing" ] || { $(call apt_install,$$missing); }; \
+	else \
+		echo "This is not Debian, so install these yourself: $(TEST_PACKAGES)"; \
+	fi
