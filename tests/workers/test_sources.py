@@ -59,10 +59,15 @@ def test_a_stream_joined_mid_frame_plays_within_two_seconds_of_its_bytes(encoded
 
 @pytest.mark.parametrize(
     ("suffix", "options"),
-    [(".ogg", {}), (".ogg", {"codec": "flac"}), (".flac", {}), (".wav", {}), (".ts", {}), (".mp3", {"cover": True})],
+    [(".ogg", {}), (".ogg", {"codec": "flac"}), (".flac", {}), (".wav", {}), (".mka", {}), (".mp3", {"cover": True})],
 )
 def test_containers_are_told_by_their_bytes(encoded, suffix, options):
     assert seconds_of(decode_bytes(trickle(encoded(suffix, **options))[1], RATE)) == pytest.approx(SECONDS, abs=0.2)
+
+
+def test_a_transport_stream_is_refused_and_not_mistaken_for_the_frames_inside_it(encoded):
+    with pytest.raises(MediaError, match="MPEG-TS"):
+        next(decode_bytes(trickle(encoded(".ts"))[1], RATE))
 
 
 def test_chained_ogg_plays_on_into_the_next_track(encoded):

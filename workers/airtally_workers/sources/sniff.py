@@ -16,8 +16,8 @@ _CONTAINERS = {
     "flac": re.compile(rb"fLaC"),
     "wav": re.compile(rb"RIFF.{4}WAVE", re.DOTALL),
     "matroska": re.compile(rb"\x1a\x45\xdf\xa3"),
-    "mpegts": re.compile(rb"(G.{187}){4}", re.DOTALL),
 }
+_TRANSPORT_STREAM = re.compile(rb"(G.{187}){4}", re.DOTALL)
 _PLAYLIST = re.compile(rb"(\xef\xbb\xbf)?\s*(#EXTM3U|\[playlist\]|https?://)", re.IGNORECASE)
 _PAGE = re.compile(rb"(\xef\xbb\xbf)?\s*<(!doctype|html|\?xml)", re.IGNORECASE)
 _MPEG1_LAYER2_KBPS = (0, 32, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320, 384, 0)
@@ -40,6 +40,8 @@ def sniff(head: bytes) -> Opening | None:
         raise MediaError("this is a playlist, not a stream: give the address of an MP3, AAC or Ogg stream")
     if _PAGE.match(head):
         raise MediaError("this is a web page, not a stream: give the address that its player plays")
+    if _TRANSPORT_STREAM.match(head):
+        raise MediaError("this is MPEG-TS, which cannot be watched: give the address of an MP3, AAC or Ogg stream")
     for name, magic in _CONTAINERS.items():
         if magic.match(head):
             return Opening(name, 0)
