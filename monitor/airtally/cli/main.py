@@ -1,5 +1,6 @@
 """The `airtally` command. A subcommand's module is imported only when it runs."""
 
+import gc
 import os
 import signal
 import sys
@@ -59,4 +60,7 @@ def main() -> None:
     # Work is spread over processes. BLAS threads on top of that only spin, and they are made as NumPy loads.
     for name in _THREAD_LIMITS:
         os.environ.setdefault(name, "1")
-    group()
+    try:
+        group()
+    finally:
+        gc.freeze()  # Collecting numba's objects on the way out would take 0.2 s.
