@@ -1,10 +1,12 @@
 """The real pipeline on a clock that the test sets."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import sounds
-from airtally.catalogue import open_table
+from airtally.catalogue import Catalogue, open_table
 from airtally.errors import TableUnavailableError
 from airtally.media.samples import Gap
 from airtally_workers.channel import Channel
@@ -113,6 +115,21 @@ def test_an_open_airing_ends_even_if_the_source_never_returns(rig):
     (ended,) = rig.airings()
     assert ended.airing.complete is None
     assert ended.ended_at - EPOCH == pytest.approx(10, abs=0.6)
+
+
+def test_a_new_model_ends_open_airings_and_keeps_true_time(add_spots):
+    settings = add_spots(coffee=SPOT)
+    with open_table(settings) as table, Catalogue(settings) as catalogue:
+        rig = rig_for(table.snapshot())
+        rig.play(0, 10)
+        model = rig.snapshot.model
+        catalogue.reindex(replace(model, keys=model.keys._replace(bits=model.keys.bits - 1)))
+        rig.channel.use(table.snapshot())
+        rig.play(10, AIR_S)
+    before, after = rig.airings()
+    assert before.airing.id != after.airing.id
+    assert (before.airing.complete, after.airing.complete) == (None, None)
+    assert after.ended_at - EPOCH == pytest.approx(END_S, abs=0.5)
 
 
 def test_a_redis_that_fails_during_probing_is_reported_once(add_spots, redis_server, monkeypatch):
