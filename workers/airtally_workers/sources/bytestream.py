@@ -4,7 +4,9 @@ FFmpeg is given the bytes and the name of a format that refers to nothing else. 
 so nothing that a server sends can make it do so.
 """
 
-from collections.abc import Callable, Generator
+import threading
+from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager
 
 import av
 import numpy as np
@@ -19,6 +21,20 @@ _READ_BYTES = 16 * 1024
 _OPTIONS = {"probesize": "8192", "analyzeduration": "100000", "protocol_whitelist": "none"}
 _MAX_BYTES_WITHOUT_AUDIO = 8 * 1024 * 1024
 
+_turn = threading.RLock()
+"""Held by the one thread that is decoding. PyAV gives up the GIL several times a packet, and hundreds of threads
+that pass it around at that rate spend several times more on the passing than on the decoding."""
+
+
+@contextmanager
+def _out_of_turn() -> Iterator[None]:
+    """For anything that may wait."""
+    _turn.release()
+    try:
+        yield
+    finally:
+        _turn.acquire()
+
 
 def decode_bytes(read: Callable[[int], bytes], rate: int) -> Generator[NDArray[np.float32], None, None]:
     """`read(n)` returns up to n bytes as soon as it has any, returns none at the end, and may raise `MediaError`."""
@@ -31,13 +47,14 @@ def decode_bytes(read: Callable[[int], bytes], rate: int) -> Generator[NDArray[n
     del head
     decoder = AudioDecoder(rate, BLOCK_S)
     try:
-        with av.open(pipe, "r", format=opening.format, container_options=_OPTIONS, metadata_errors="replace") as media:
+        with _turn, av.open(pipe, "r", opening.format, container_options=_OPTIONS, metadata_errors="replace") as media:
             if not media.streams.audio:
                 raise MediaError("the stream has no audio track")
             for packet in media.demux(media.streams.audio[0]):
                 for block in decoder.feed(packet):
                     pipe.bytes_without_audio = 0
-                    yield block
+                    with _out_of_turn():
+                        yield block
     except av.FFmpegError as error:
         pipe.failure = pipe.failure or MediaError(f"the stream cannot be decoded: {error.strerror}")
     yield from decoder.flush()
@@ -63,7 +80,8 @@ class _Pipe:
         if self.failure:
             return b""
         try:
-            data = self._read(count)
+            with _out_of_turn():
+                data = self._read(count)
         except MediaError as error:
             self.failure = error
             return b""
