@@ -65,7 +65,7 @@ def contents(snapshot):
 def keys_of(layout, records):
     """(offset, bucket) for each key that the records enter in the table."""
     return [
-        (offset, bucket_of(layout, record, index))
+        (offset, bucket_of(layout, records, offset, index))
         for offset, record in enumerate(records)
         for index in range(layout.count)
         if record[-1] >> index & 1

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import pytest
 from click.testing import CliRunner
@@ -6,6 +7,7 @@ from click.testing import CliRunner
 import sounds
 from airtally.catalogue import Catalogue
 from airtally.cli.main import group
+from airtally.models import default_model
 from airtally.settings import Settings
 
 
@@ -13,6 +15,12 @@ from airtally.settings import Settings
 def catalogue():
     with Catalogue(Settings.from_environment()) as catalogue:
         yield catalogue
+
+
+@pytest.fixture
+def other_model():
+    model = default_model("audio")
+    return replace(model, keys=model.keys._replace(bits=model.keys.bits - 1))
 
 
 @pytest.fixture

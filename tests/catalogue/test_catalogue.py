@@ -6,6 +6,7 @@ import sqlalchemy as sa
 
 import sounds
 from airtally.catalogue import CatalogueError, adding, batches, coding, open_table
+from airtally.core import enrol
 from airtally.store import schema
 from airtally.store.database import Database
 from stock import entries
@@ -164,7 +165,7 @@ def test_a_file_that_changes_while_it_is_added_is_refused(catalogue, spot, monke
 
 
 def test_a_file_past_the_length_limit_is_refused(catalogue, spot, monkeypatch):
-    monkeypatch.setattr(coding, "MAX_HOURS", 0.001)
+    monkeypatch.setattr(enrol, "MAX_REFERENCE_S", 3)
     assert "longer than" in catalogue.add(spot("a.wav", 1))[0].error
 
 

@@ -11,8 +11,6 @@ from airtally.errors import MediaError
 from airtally.media import read_audio
 from airtally.media.samples import Samples
 
-MAX_HOURS = 24
-
 
 class Coded(NamedTuple):
     fingerprint: Fingerprint
@@ -34,12 +32,7 @@ def code_file(model: Model, path: Path) -> Coded:
 
 
 def _blocks(path: Path, rate: int) -> Iterator[Samples]:
-    count = 0
     try:
-        for block in read_audio(path, rate):
-            count += len(block)
-            if count > MAX_HOURS * 3600 * rate:
-                raise MediaError(f"{path} is longer than {MAX_HOURS} hours, the limit for a reference. Split it.")
-            yield block
+        yield from read_audio(path, rate)
     except MediaError as error:
         raise _NamedError(str(error)) from error

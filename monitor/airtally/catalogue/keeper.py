@@ -11,10 +11,11 @@ from airtally.core.reference import Medium
 from airtally.errors import TableUnavailableError
 from airtally.models import default_model
 from airtally.settings import Settings
-from airtally.store.codes import Codes, StoredModel
+from airtally.store.codes import Codes
 from airtally.store.database import Database
 from airtally.store.originals import Originals
 from airtally.store.register import Register
+from airtally.store.stored_model import StoredModel, read_model
 from airtally.table.merging import MergePolicy
 from airtally.table.writer import TableWriter
 
@@ -29,7 +30,7 @@ class Keeper:
         """The catalogue's, or the one that it will begin with."""
         with self.database.reading() as connection:
             stored = Codes(connection, medium).model
-        return Model.from_bytes(stored.data) if stored else default_model(medium)
+        return read_model(stored.data) if stored else default_model(medium)
 
     def check_table(self) -> None:
         """Refuse a change before it is made, if its table could not be published."""

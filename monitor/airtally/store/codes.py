@@ -1,7 +1,7 @@
 """One medium's model and fingerprints."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -11,17 +11,12 @@ from airtally.core.segment import Entry
 from airtally.store.generation import LATEST_GENERATION, Generation
 from airtally.store.peek import LIVE_REFERENCES, group_references
 from airtally.store.schema import fingerprints, generations, models, recordings
+from airtally.store.stored_model import StoredModel
 
 _SERIALS_PER_QUERY = 200
 _REFERENCES = sa.text(LIVE_REFERENCES.format(condition="AND versions.serial IN :serials")).bindparams(
     sa.bindparam("serials", expanding=True)
 )
-
-
-class StoredModel(NamedTuple):
-    id: str
-    shipped: bool
-    data: bytes
 
 
 class Codes:

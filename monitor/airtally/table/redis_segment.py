@@ -57,9 +57,10 @@ class RedisSegment:
         self._renewed_at = monotonic()
         self.rows = Rows.from_buffer(self._read([0])[0], info.rows)
         self.serials, self.starts, self.strides = self.rows
+        self.shift = info.shift
 
     def slots(self, buckets: NDArray[np.uint32]) -> Slots:
-        wanted, slots = np.unique(buckets >> np.uint32(self._info.shift), return_inverse=True)
+        wanted, slots = np.unique(buckets >> np.uint32(self.shift), return_inverse=True)
         pages = self._read((wanted.astype(np.int64) + self._postings_at).tolist())
         directory = (np.cumsum([0, *map(len, pages)]) // 8).astype(np.uint32)
         return Slots(slots.astype(np.uint32), _read_only(directory), np.frombuffer(b"".join(pages), np.uint64))

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from airtally.core.model import Model
 from airtally.core.segment import Snapshot
 from airtally.errors import TableUnavailableError
+from airtally.store.stored_model import read_model
 from airtally.table.manifest import HEAD_BYTES, Manifest, SegmentInfo
 from airtally.table.shelf import Shelf
 
@@ -57,8 +57,8 @@ class TableView:
         manifest = Manifest.from_bytes(data)
         self._audit(manifest)
         last = self._last
-        same_model = last is not None and last.manifest.model_id == manifest.model_id
-        model = last.snapshot.model if last and same_model else Model.from_bytes(manifest.model)
+        same_model = last is not None and last.manifest.model == manifest.model
+        model = last.snapshot.model if last and same_model else read_model(manifest.model)
         if last and same_model and last.manifest.segments == manifest.segments:
             return Reading(data[:HEAD_BYTES], manifest, last.snapshot)
         segments = self.shelf.open(model.keys, manifest.segments)

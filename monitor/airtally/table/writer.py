@@ -15,10 +15,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from airtally.core.model import Model
 from airtally.core.segment import Entry
 from airtally.errors import ModelError, TableUnavailableError
 from airtally.store.codes import Codes
+from airtally.store.stored_model import read_model
 from airtally.table.manifest import Manifest, SegmentInfo
 from airtally.table.merging import MergePolicy
 from airtally.table.shelf import Shelf, TableRefusedError
@@ -44,7 +44,7 @@ class TableWriter:
     def __init__(self, shelf: Shelf, codes: Codes, policy: MergePolicy) -> None:
         assert codes.model is not None, "a medium has no table before it has a model"
         self._shelf, self._codes, self._model, self._policy = shelf, codes, codes.model, policy
-        self._layout = Model.from_bytes(codes.model.data).keys
+        self._layout = read_model(codes.model.data).keys
         self._generation = codes.generation()
         self._published: Manifest | None = None
 
