@@ -8,7 +8,7 @@ from airtally import api, scanning
 from airtally.catalogue import open_table
 from airtally.media import conform
 from sounds import write
-from station import AIR, AIRED, BANK, COLA, RATE, fill, summary
+from station import AIR, AIRED, BANK, COLA, RATE, SPOTS, fill, summary
 
 
 def feed(monitor, samples, size=RATE // 2):
@@ -60,6 +60,17 @@ def test_bad_input_raises(tmp_path):
         airtally.scan(np.r_[AIR, np.nan], RATE)
     with pytest.raises(TypeError, match="rate"):
         airtally.scan(AIR)
+
+
+def test_the_decoders_name_a_clip_and_make_no_guess_at_another():
+    model = airtally.load_model("audio")
+
+    def codes(samples):
+        return airtally.codes_of(model, airtally.conform(samples, RATE, model.rate))
+
+    references = {name: codes(samples) for name, samples in SPOTS.items()}
+    assert airtally.decode_single(references, codes(AIR[8 * RATE : 12 * RATE]), 0.3) == COLA
+    assert airtally.decode_list(references, codes(AIR[: 4 * RATE]), 0.3) == {}
 
 
 def test_a_monitor_announces_a_spot_while_it_is_on_air():

@@ -9,8 +9,10 @@ if TYPE_CHECKING:
     from airtally.api import Monitor, scan
     from airtally.catalogue import Addition, Catalogue, CatalogueError
     from airtally.core.airing import Airing, AiringEvent
-    from airtally.core.decoders import decode_list, decode_single
+    from airtally.core.decoders import codes_of, decode_list, decode_single
     from airtally.core.reference import Reference
+    from airtally.media import conform
+    from airtally.models import load_model
     from airtally.records import airing_record
     from airtally.settings import Settings
 
@@ -28,8 +30,11 @@ __all__ = [
     "Settings",
     "TableUnavailableError",
     "airing_record",
+    "codes_of",
+    "conform",
     "decode_list",
     "decode_single",
+    "load_model",
     "scan",
 ]
 
@@ -47,8 +52,11 @@ if not TYPE_CHECKING:
             "Reference": "airtally.core.reference",
             "Settings": "airtally.settings",
             "airing_record": "airtally.records",
+            "codes_of": "airtally.core.decoders",
+            "conform": "airtally.media",
             "decode_list": "airtally.core.decoders",
             "decode_single": "airtally.core.decoders",
+            "load_model": "airtally.models",
             "scan": "airtally.api",
         },
     )

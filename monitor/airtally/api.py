@@ -68,7 +68,7 @@ class Monitor:
     """
 
     def __init__(self, rate: int, *, channel: str = "live", settings: Settings | None = None) -> None:
-        self._rate = check_rate(rate)
+        check_rate(rate)
         self._table = open_table(settings or Settings.from_environment())
         try:
             self._snapshot = self._table.snapshot()
@@ -86,6 +86,7 @@ class Monitor:
         """The events that this block decides.
 
         After a `TableUnavailableError` the block counts as not heard. Go on with the next: times stay right.
+        After a `ModelError` the catalogue has moved to another model: call `finish`, and make a new monitor.
         """
         self._check_open()
         outage = self._refresh()
@@ -131,13 +132,10 @@ class Monitor:
             snapshot = self._table.snapshot()
         except TableUnavailableError as error:
             return error
-        self._refreshed_at = time.monotonic()
-        if snapshot.model.rate != self._snapshot.model.rate:
-            self._match(self._converter.finish())
-            self._converter = ArrayConverter(self._rate, snapshot.model.rate)
         if snapshot is not self._snapshot:
+            self._pipeline.use(snapshot)
             self._snapshot = snapshot
-            self._events += self._pipeline.use(snapshot)
+        self._refreshed_at = time.monotonic()
         return None
 
     def _match(self, block: Samples, outage: TableUnavailableError | None = None) -> TableUnavailableError | None:
