@@ -1,12 +1,12 @@
 """A catalogue of random codes, for testing tables without any sound."""
 
 import numpy as np
-from airtally.models import default_model
 
 from airtally.catalogue.keeper import Keeper, adopt
 from airtally.core.fingerprint import RECORD_WORDS, TELLING, Fingerprint
 from airtally.core.keys import bucket_of
 from airtally.core.segment import position_bits
+from airtally.models import default_model
 from airtally.store.codes import Codes
 
 

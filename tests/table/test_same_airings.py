@@ -1,11 +1,11 @@
 from dataclasses import replace
 
 import numpy as np
-from airtally.core.pipeline import Pipeline
 
 import sounds
 from airtally.catalogue import Catalogue, open_table
 from airtally.catalogue import keeper as keeper_module
+from airtally.core.pipeline import Pipeline
 from airtally.settings import Settings
 from airtally.table.merging import MergePolicy
 
@@ -18,11 +18,11 @@ def airings(settings, air):
 
 
 def test_every_kind_of_table_gives_the_same_airings(tmp_path, redis_server, monkeypatch):
+    monkeypatch.setattr(keeper_module, "MergePolicy", lambda: MergePolicy(small=0, ratio=0, dead_share=1))
     embedded = Settings(tmp_path / "home")
     catalogue = Catalogue(embedded)
     rate = catalogue.model().rate
     spots = [sounds.spot(seed, 6, rate) for seed in range(6)]
-    monkeypatch.setattr(keeper_module, "MergePolicy", lambda: MergePolicy(small=1, ratio=1, dead_share=1))
     for seed, samples in enumerate(spots):
         catalogue.add_samples(samples, rate, id=str(seed))
     catalogue.remove("1")
