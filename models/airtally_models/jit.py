@@ -14,6 +14,11 @@ def kernel(function: F) -> F:
     return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
 
 
+def summing_kernel(function: F) -> F:
+    """A kernel that may reorder its floating-point sums, so that they run several at a time."""
+    return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc"})(function))
+
+
 def inlined(function: F) -> F:
     """A helper of kernels, compiled into each caller."""
     return cast(F, numba.njit(inline="always", error_model="numpy")(function))
@@ -33,7 +38,9 @@ def _prefetch(_context: Any, array: Any, index: Any) -> Any:
         pointer, int32 = ir.IntType(8).as_pointer(), ir.IntType(32)
         address = builder.bitcast(builder.gep(data, [arguments[1]]), pointer)
         kind = ir.FunctionType(ir.VoidType(), [pointer, int32, int32, int32])
-        builder.call(builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind), [address, *map(int32, (0, 3, 1))])
+        builder.call(
+            builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind), [address, *map(int32, (0, 3, 1))]
+        )
         return target.get_dummy_value()
 
     return numba.void(array, numba.int64), generate

@@ -16,6 +16,8 @@ KEY_MARKS = 0xFF
 """One bit for each key of the code that is entered in the table."""
 TELLING = 1 << 8
 """The slice can serve as evidence: it is neither silence nor a steady tone."""
+AUDIBLE = 1 << 9
+"""The slice is telling, and loud enough that its absence would be noticed."""
 FOREGROUND_SHIFT = 16
 """From here, one bit for each byte of the code that the reference's most prominent content decided."""
 

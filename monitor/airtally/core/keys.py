@@ -10,9 +10,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from airtally_models.jit import inlined
+from airtally_models.jit import inlined, kernel
 
 CHECK_BITS = 32
+KEYS_ENTERED = 4
+"""Of each code's keys, at 8 bytes each."""
 
 
 class KeyLayout(NamedTuple):
@@ -33,23 +35,28 @@ def key_start(layout: KeyLayout, index: int) -> int:
     return index * (layout.code_bits - layout.bits) // max(1, layout.count - 1)
 
 
-@inlined
-def _bits_at(code: NDArray[np.uint32], start: int, count: int) -> int:
-    word = start >> 5
-    pair = np.uint64(code[word]) | np.uint64(code[min(word + 1, 3)]) << np.uint64(32)
-    return int(np.int64(pair >> np.uint64(start & 31)) & ((1 << count) - 1))
+@kernel
+def key_starts(layout: KeyLayout) -> NDArray[np.int64]:
+    return np.array([key_start(layout, index) for index in range(layout.count)])
 
 
 @inlined
-def bucket_of(layout: KeyLayout, code: NDArray[np.uint32], index: int) -> int:
-    return index << layout.bits | _bits_at(code, key_start(layout, index), layout.bits)
+def _bits_at(codes: NDArray[np.uint32], row: int, first_word: int, start: int, count: int) -> int:
+    low, high = codes[row, first_word + (start >> 5 & 3)], codes[row, first_word + ((start >> 5) + 1 & 3)]
+    return int((np.int64(low) | np.int64(high) << 32) >> (start & 31) & ((1 << count) - 1))
 
 
 @inlined
-def check_of(layout: KeyLayout, code: NDArray[np.uint32], index: int) -> int:
+def bucket_of(layout: KeyLayout, codes: NDArray[np.uint32], row: int, index: int) -> int:
+    return index << layout.bits | _bits_at(codes, row, 0, key_start(layout, index), layout.bits)
+
+
+@inlined
+def check_of(layout: KeyLayout, codes: NDArray[np.uint32], row: int, first_word: int, index: int) -> int:
+    """The check bits of a key, from the 128 bits that begin at `codes[row, first_word]`."""
     start = key_start(layout, index)
     count = min(CHECK_BITS, layout.code_bits - layout.bits)
     above = min(layout.code_bits - start - layout.bits, max(count // 2, count - start))
     below = count - above
-    upper = _bits_at(code, min(start + layout.bits, 127), above)
-    return upper << below | _bits_at(code, start - below, below)
+    upper = _bits_at(codes, row, first_word, start + layout.bits, above)
+    return upper << below | _bits_at(codes, row, first_word, start - below, below)

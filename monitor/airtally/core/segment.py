@@ -11,6 +11,7 @@ are spread over segments, and where those are kept, never changes an airing.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -24,7 +25,7 @@ from airtally_models.jit import kernel
 
 MAX_RECORDS = 1 << 28
 """In one segment, so that its directory can count postings in 32 bits."""
-_POSTINGS_PER_SLOT = 8
+_POSTINGS_PER_SLOT = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +67,10 @@ class Segment(Protocol):
     def strides(self) -> NDArray[np.uint8]:
         """(references,)"""
 
+    @property
+    def shift(self) -> int:
+        """The slots that `slots` returns each hold 2**shift buckets."""
+
     def slots(self, buckets: NDArray[np.uint32]) -> Slots: ...
 
     def stretches(self, firsts: NDArray[np.int64], stops: NDArray[np.int64]) -> Stretches:
@@ -81,6 +86,12 @@ class Snapshot:
     model: Model
     segments: Sequence[Segment]
     live: Sequence[NDArray[np.bool_]]
+
+    @cached_property
+    def record_count(self) -> int:
+        """Of the references that are live."""
+        pairs = zip(self.segments, self.live, strict=True)
+        return sum(int(np.diff(segment.starts)[live].sum()) for segment, live in pairs)
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,18 +151,21 @@ def _counting_sort(
     directory: NDArray[np.uint32],
     postings: NDArray[np.uint64],
 ) -> None:
-    for record in records:
+    for position in range(len(records)):
         for index in range(layout.count):
-            if record[-1] >> index & 1:
-                directory[(bucket_of(layout, record, index) >> shift) + 2] += 1
+            if records[position, -1] >> index & 1:
+                directory[(bucket_of(layout, records, position, index) >> shift) + 2] += 1
     for slot in range(1, len(directory)):
         directory[slot] += directory[slot - 1]
-    for position, record in enumerate(records):
+    for position in range(len(records)):
         for index in range(layout.count):
-            if record[-1] >> index & 1:
-                bucket = bucket_of(layout, record, index)
+            if records[position, -1] >> index & 1:
+                bucket, check = (
+                    bucket_of(layout, records, position, index),
+                    check_of(layout, records, position, 0, index),
+                )
                 cursor = (bucket >> shift) + 1
-                postings[directory[cursor]] = (bucket << bits | position) << 32 | check_of(layout, record, index)
+                postings[directory[cursor]] = (bucket << bits | position) << 32 | check
                 directory[cursor] += 1
 
 

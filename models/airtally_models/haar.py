@@ -1,0 +1,110 @@
+"""Haar-like filters over integral images (Yu 2015, section 2.2.2), in any number of dimensions.
+
+A filter is a grid of equal cells whose signs alternate. Its geometry is an (axes, 3) array holding, for time
+and then for each other axis, where it starts, how large a cell is, and how many cells there are.
+
+Features are integers and sums wrap around at 32 bits. A response is therefore exact, and does not depend on
+where the integral image began: a stream gives the same responses however it is cut into blocks.
+"""
+
+import itertools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from airtally_models.jit import kernel
+
+# The weights at the edges of 1, 2 or 3 cells that weigh (1), (1, -1) and (1, -2, 1).
+_EDGES = np.array([[0, 0, 0, 0], [-1, 1, 0, 0], [-1, 2, -1, 0], [-1, 3, -3, 1]], np.int32)
+
+
+class Corners(NamedTuple):
+    """Filter i sums `weights * integral[places, t + lags]` over the terms from `firsts[i]` up to `firsts[i + 1]`."""
+
+    firsts: NDArray[np.int64]
+    places: NDArray[np.int64]
+    lags: NDArray[np.int64]
+    weights: NDArray[np.int32]
+
+
+def filter_bank(
+    shape: Sequence[int], cell_sizes: Sequence[Sequence[int]], cell_counts: Sequence[Sequence[int]]
+) -> NDArray[np.int32]:
+    """Every filter, (n, axes, 3), that fits a slice of `shape` with the given cells on each axis.
+
+    Filters are centred in time: slices overlap, so a filter moved in time only repeats a neighbouring slice.
+    Large cells are placed more sparsely, as their neighbours would give nearly the same response.
+    """
+    axes = []
+    for axis, (length, sizes, counts) in enumerate(zip(shape, cell_sizes, cell_counts, strict=True)):
+        options = []
+        for size, count in itertools.product(sizes, counts):
+            room = length - size * count
+            if room >= 0:
+                starts = range(0, room + 1, max(1, size // 2)) if axis else [room // 2]
+                options += [(start, size, count) for start in starts]
+        axes.append(options)
+    return np.array(list(itertools.product(*axes)), np.int32)
+
+
+def corners(filters: NDArray[np.int32], shape: Sequence[int]) -> Corners:
+    steps = np.indices([4] * len(shape)).reshape(len(shape), -1).T
+    weights = _EDGES[filters[:, None, :, 2], steps].prod(axis=2, dtype=np.int32)
+    used = weights != 0
+    edges = (filters[:, None, :, 0] + filters[:, None, :, 1] * steps)[used]
+    places = np.ravel_multi_index(tuple(edges[:, 1:].T), [length + 1 for length in shape[1:]])
+    firsts = np.concatenate([[0], np.cumsum(used.sum(axis=1))])
+    return Corners(firsts, places, np.ascontiguousarray(edges[:, 0]), weights[used])
+
+
+def integral_image(features: NDArray[np.int16]) -> NDArray[np.int32]:
+    """From (frames, bands) or (frames, rows, columns) to (places, frames + 1), with a border of zeros."""
+    grid = features.reshape(len(features), -1, features.shape[-1])
+    integral = _integrate(np.ascontiguousarray(grid), features.ndim - 2)
+    return integral.reshape(-1, len(features) + 1)
+
+
+@kernel
+def _integrate(grid: NDArray[np.int16], border: int) -> NDArray[np.int32]:
+    frames, rows, columns = grid.shape
+    integral = np.zeros((rows + border, columns + 1, frames + 1), np.int32)
+    for row in range(rows):
+        plane = integral[row + border]
+        for column in range(columns):
+            left, here, total = plane[column], plane[column + 1], 0
+            for frame in range(frames):
+                total += grid[frame, row, column]
+                here[frame + 1] = left[frame + 1] + total
+        if row:
+            plane += integral[row + border - 1]
+    return integral
+
+
+@kernel
+def respond(integral: NDArray[np.int32], terms: Corners, count: int) -> NDArray[np.int32]:
+    """Each filter's response to the first `count` slices: (filters, count)."""
+    responses = np.zeros((len(terms.firsts) - 1, count), np.int32)
+    for index in range(len(responses)):
+        response = responses[index]
+        for term in range(terms.firsts[index], terms.firsts[index + 1]):
+            row, weight = integral[terms.places[term], terms.lags[term] :], terms.weights[term]
+            for at in range(count):
+                response[at] += weight * row[at]
+    return responses
+
+
+class SliceSet:
+    """Separate slices, (n, frames, ...), or runs of overlapping ones, made ready for any number of filters."""
+
+    def __init__(self, slices: NDArray[np.int16]) -> None:
+        self._shape = slices.shape[1:]
+        self._integral = np.stack([integral_image(one).ravel() for one in slices], axis=1)
+
+    def respond(self, filters: NDArray[np.int32], offset: int = 0) -> NDArray[np.int32]:
+        """(filters, n), for the slices that begin `offset` frames in."""
+        terms = corners(filters, self._shape)
+        rows = terms.places * (self._shape[0] + 1) + terms.lags + offset
+        flat = Corners(terms.firsts, rows, np.zeros_like(rows), terms.weights)
+        return respond(self._integral, flat, self._integral.shape[1])

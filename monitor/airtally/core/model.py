@@ -1,0 +1,106 @@
+"""A model: feature settings, filters and thresholds, and how its codes are keyed."""
+
+import hashlib
+import io
+import json
+import zipfile
+import zlib
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from airtally.core.fingerprint import CODE_WORDS
+from airtally.core.keys import KeyLayout
+from airtally.core.reference import Medium
+from airtally.core.spectrogram import AudioFeatures
+from airtally.errors import ModelError
+from airtally_models.encoders import HaarEncoder
+
+_FORMAT = 1
+_MAX_UNPACKED_BYTES = 64 << 20
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """`chance` is the spread of the evidence that one second of unrelated material gives; training measures it.
+
+    `recipe` records how the model was trained, and has no effect on its codes.
+    """
+
+    features: AudioFeatures
+    encoder: HaarEncoder
+    keys: KeyLayout
+    chance: float
+    recipe: Mapping[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        bits, keys = self.encoder.bits, self.keys
+        if self.encoder.shape[1:] != (self.features.bands,):
+            raise ValueError("the filters do not fit the features")
+        if bits % 8 or not 0 < bits <= 32 * CODE_WORDS or not self.chance > 0:
+            raise ValueError(f"a code must have a multiple of 8 bits, up to {32 * CODE_WORDS}, and vary by chance")
+        if keys.code_bits != bits or not (1 <= keys.count <= 8 and 8 <= keys.bits <= min(24, bits - 8)):
+            raise ValueError("the keys do not fit the code")
+
+    @property
+    def medium(self) -> Medium:
+        return "audio"
+
+    @property
+    def rate(self) -> int:
+        return self.features.rate
+
+    @property
+    def hop_s(self) -> float:
+        return self.features.hop_s
+
+    @property
+    def slice_frames(self) -> int:
+        return self.encoder.shape[0]
+
+    @cached_property
+    def slice_s(self) -> float:
+        """How much air one slice spans. Slice i is centred on `i * hop_s + slice_s / 2`."""
+        return self.features.window_s + (self.slice_frames - 1) * self.hop_s
+
+    def slices_in(self, seconds: float) -> int:
+        return max(1, round(seconds / self.hop_s))
+
+    @cached_property
+    def id(self) -> str:
+        digest = hashlib.sha256(json.dumps([asdict(self.features), self.keys], sort_keys=True).encode())
+        for array in self.encoder.to_arrays().values():
+            digest.update(array.tobytes())
+        return digest.hexdigest()[:16]
+
+    def to_bytes(self) -> bytes:
+        """An .npz archive of plain arrays, one of which is the settings as JSON."""
+        settings = {
+            "format": _FORMAT,
+            "medium": self.medium,
+            "features": asdict(self.features),
+            "keys": self.keys._asdict(),
+            "chance": self.chance,
+            "recipe": dict(self.recipe),
+        }
+        buffer = io.BytesIO()
+        text = np.frombuffer(json.dumps(settings).encode(), np.uint8)
+        np.savez_compressed(buffer, allow_pickle=False, settings=text, **self.encoder.to_arrays())
+        return buffer.getvalue()
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Model":
+        try:
+            if sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(data)).infolist()) > _MAX_UNPACKED_BYTES:
+                raise ValueError(f"it unpacks to more than {_MAX_UNPACKED_BYTES >> 20} MB")
+            with np.load(io.BytesIO(data), allow_pickle=False) as arrays:
+                settings = json.loads(arrays["settings"].tobytes())
+                if settings["format"] != _FORMAT:
+                    raise ModelError(f"is in model format {settings['format']}, which a newer Airtally wrote.")
+                features, keys = AudioFeatures(**settings["features"]), KeyLayout(**settings["keys"])
+                return cls(features, HaarEncoder.from_arrays(arrays), keys, settings["chance"], settings["recipe"])
+        except (ValueError, KeyError, TypeError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
+            raise ModelError(f"is not an Airtally model: {error}") from error

@@ -1,0 +1,135 @@
+"""Turns trails into events: `started` as soon as it is sure, then exactly one `ended` or `retracted` for each."""
+
+import hashlib
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from airtally.core.airing import Airing, AiringEvent
+from airtally.core.blind import Blind
+from airtally.core.model import Model
+from airtally.core.pieces import pieces_of
+from airtally.core.plays import Play, continues
+from airtally.core.referee import Referee, Verdict
+from airtally.core.trail import Trail
+from airtally.core.verify import significance
+
+_SURE_SIGNIFICANCE = 13.0
+_SURE_S = 0.55
+_BED_SHARE = 0.7
+"""Of a track's airing, that must lie under ads for it to be their bed."""
+
+
+@dataclass(eq=False)
+class _Open:
+    """An airing that was announced, on the strength of `opening`. `trails` are its rivals and sequels."""
+
+    airing: Airing
+    opening: Play
+    trails: list[Trail]
+
+    @property
+    def end_s(self) -> float:
+        return max(trail.end_s for trail in self.trails)
+
+    def share_within(self, play: Play) -> float:
+        overlap_s = min(play.end_s, self.opening.end_s) - max(play.start_s, self.opening.start_s)
+        same_kind = play.pieces[0].entry.reference.kind == self.airing.kind
+        return overlap_s / (self.opening.end_s - self.opening.start_s) if same_kind else 0.0
+
+
+class Tracker:
+    def __init__(self, model: Model, channel: str, namespace: str, blind: Blind) -> None:
+        self._model, self._channel, self._namespace, self._blind = model, channel, namespace, blind
+        self._referee = Referee(model, blind)
+        self._open: list[_Open] = []
+        self._examined: dict[Trail, float] = {}
+        self._ads: list[Airing] = []
+        self._count = 0
+
+    def step(
+        self, now_s: float, trails: Sequence[Trail], ended: Sequence[Trail], last: bool = False
+    ) -> list[AiringEvent]:
+        """One tick. After the `last`, nothing is left open."""
+        events: list[AiringEvent] = []
+        for trail in ended:
+            self._examined.pop(trail, None)
+            self._referee.submit(pieces_of(self._model, trail))
+        verdicts = self._referee.decide(math.inf if last else now_s, trails)
+        for verdict in verdicts:
+            events += self._close(verdict, now_s)
+        if verdicts:
+            horizon_s = self._referee.horizon_s(now_s, trails)
+            self._ads = [ad for ad in self._ads if ad.end > horizon_s]
+            self._blind.forget_before(horizon_s)
+        for trail in trails:
+            if self._examined.get(trail, -1) < trail.head:
+                events += self._examine(trail, now_s)
+        for opened in [opened for opened in self._open if last or not any(trail.alive for trail in opened.trails)]:
+            if not any(opened.share_within(play) > 0 for play in self._referee.waiting):
+                events.append(self._retract(opened, now_s))
+        return events
+
+    def _examine(self, trail: Trail, now_s: float) -> list[AiringEvent]:
+        """Announces a trail that has become sure, unless it is a rival for an open airing, or the rest of one."""
+        self._examined[trail] = trail.head
+        length_s = trail.end_s - trail.start_s
+        if length_s < _SURE_S or significance(self._model, trail.evidence(), length_s) < _SURE_SIGNIFICANCE:
+            return []
+        pieces = self._referee.unclaimed(pieces_of(self._model, trail))
+        play = Play(pieces, self._blind)
+        if not pieces or play.heard_s < _SURE_S or play.significance < _SURE_SIGNIFICANCE:
+            # A trail that stays doubtful, such as that of a bed, is looked at less and less often.
+            self._examined[trail] += (trail.head - trail.tail) // 4
+            return []
+        for opened in self._open:
+            if opened.airing.kind == trail.kind and self._carries_on(opened, play):
+                opened.trails.append(trail)
+                self._examined[trail] = math.inf
+                return []
+        if trail.kind == "ad" and play.lost_head_s > 1.0 and not play.convincing:
+            return []
+        self._examined[trail] = math.inf
+        airing = replace(play.airing(self._new_id(), self._channel), complete=None)
+        self._open.append(_Open(airing, play, [trail]))
+        return [AiringEvent("started", 1, airing, now_s)]
+
+    def _carries_on(self, opened: _Open, play: Play) -> bool:
+        if min(opened.end_s, play.end_s) - max(opened.opening.start_s, play.start_s) > play.heard_s / 2:
+            return True
+        first = play.pieces[0]
+        earlier = [piece for trail in opened.trails if trail.alive for piece in pieces_of(self._model, trail)]
+        earlier += [piece for waiting in self._referee.waiting for piece in waiting.pieces[-1:]]
+        return any(
+            piece.entry.serial == first.entry.serial
+            and opened.opening.start_s < piece.end_s <= opened.end_s + 1
+            and continues(piece, first, self._blind)
+            for piece in earlier
+        )
+
+    def _close(self, verdict: Verdict, now_s: float) -> list[AiringEvent]:
+        announced = [opened for opened in self._open if opened.share_within(verdict.play) >= 0.5]
+        airing = verdict.play.airing(announced[0].airing.id if announced else self._new_id(), self._channel)
+        airing = replace(airing, alternatives=verdict.alternatives, within=self._ad_over(airing))
+        if airing.kind == "ad":
+            self._ads.append(airing)
+        if not announced:
+            return [AiringEvent("started", 1, airing, now_s), AiringEvent("ended", 2, airing, now_s)]
+        self._open.remove(announced[0])
+        return [*(self._retract(extra, now_s) for extra in announced[1:]), AiringEvent("ended", 2, airing, now_s)]
+
+    def _retract(self, opened: _Open, now_s: float) -> AiringEvent:
+        self._open.remove(opened)
+        return AiringEvent("retracted", 2, opened.airing, now_s)
+
+    def _ad_over(self, track: Airing) -> str | None:
+        if track.kind != "music":
+            return None
+        overlaps = {ad.id: max(0.0, min(ad.end, track.end) - max(ad.start, track.start)) for ad in self._ads}
+        under_ads = sum(overlaps.values()) >= _BED_SHARE * (track.end - track.start)
+        return max(overlaps, key=overlaps.__getitem__) if overlaps and under_ads else None
+
+    def _new_id(self) -> str:
+        self._count += 1
+        name = f"{self._namespace}\n{self._channel}\n{self._count}".encode(errors="surrogatepass")
+        return hashlib.blake2b(name, digest_size=10).hexdigest()

@@ -1,0 +1,178 @@
+"""Follows a seed along its diagonal, backwards through the recent air and then forwards as more arrives.
+
+The alignment may slip by one slice at each record, at a price, which covers a change of tempo. A trail's *head*
+is where its evidence, less what chance might bring, last peaked. It is followed afresh from there in each tick,
+so it depends on ticks alone and not on how the samples arrived.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from airtally.core.air import SCALE, RecentAir, foreground_similarity, similarity
+from airtally.core.fingerprint import CODE_WORDS, TELLING
+from airtally.core.model import Model
+from airtally.core.segment import Entry
+from airtally_models.jit import kernel
+
+_PATIENCE_S = 4.0
+"""How long a trail goes on without a new peak."""
+_TOLL, _SLIP_PRICE = 1.6, 0.85
+"""In units of the model's `chance`: charged for each second, and for each slip."""
+_BAND = 7
+
+# The columns of a path: a record's slice (from the trail's origin), its similarities, and whether the air sounded.
+AT, SIMILARITY, FOREGROUND, SOUNDING = range(4)
+
+
+class Trail:
+    """`path` has a row for each record, filled from `lowest` to `highest`; the evidence runs from `tail` to `head`."""
+
+    def __init__(
+        self,
+        model: Model,
+        entry: Entry,
+        view: int,
+        index: int,
+        at: int,
+        air: RecentAir,
+        stop: int,
+        loosely: bool = False,
+    ) -> None:
+        """Record `index` lines up with slice `at`, or, `loosely`, with the best slice near it."""
+        if loosely:
+            reach = model.slices_in(model.slice_s)
+            first, last = max(at - reach, stop - air.kept, 0) - air.first, min(at + reach, stop - 1) - air.first
+            records, stride = entry.fingerprint.records[index:], entry.fingerprint.stride
+            at = air.first + _best_start(air.codes[view, : stop - air.first], first, last, records, stride)
+        self.entry, self.view, self.origin = entry, view, at
+        self.kind, self.stride = entry.reference.kind, entry.fingerprint.stride
+        self._model, self._records = model, entry.fingerprint.records
+        record_s = self.stride * model.hop_s
+        self._rules = _TOLL * model.chance, _SLIP_PRICE * model.chance / record_s, round(_PATIENCE_S / record_s)
+        self.path = np.empty((len(self._records), 4), np.float32)
+        self.path[index, AT] = 0
+        self.tail, self.lowest, _ = self._follow(index, -1, air, stop)
+        self.head, self.highest, self.alive = index, index, True
+        self.advance(air, stop)
+
+    def _follow(self, index: int, direction: int, air: RecentAir, stop: int) -> tuple[int, int, bool]:
+        bounds = max(0, stop - air.kept) - air.first, stop - air.first
+        step, origin = direction * self.stride, self.origin - air.first
+        return _follow(air.codes[self.view], bounds, origin, self._records, index, step, self._rules, self.path)
+
+    def advance(self, air: RecentAir, stop: int) -> None:
+        self.head, self.highest, self.alive = self._follow(self.head, 1, air, stop)
+
+    def slice_at(self, index: int) -> int:
+        """Where a record lines up, or would if the trail went straight on."""
+        known = min(max(index, self.tail), self.head)
+        return self.origin + int(self.path[known, AT]) + (index - known) * self.stride
+
+    @property
+    def start_s(self) -> float:
+        return self.slice_at(self.tail) * self._model.hop_s + self._model.slice_s / 2
+
+    @property
+    def end_s(self) -> float:
+        return self.slice_at(self.head) * self._model.hop_s + self._model.slice_s / 2
+
+    def evidence(self, start_s: float = -np.inf, end_s: float = np.inf) -> float:
+        """Within a stretch of the air."""
+        model = self._model
+        offset_s = self.origin * model.hop_s + model.slice_s / 2
+        first, last = (start_s - offset_s) / model.hop_s, (end_s - offset_s) / model.hop_s
+        return _total(self.path, self.tail, self.head, first, last) * self.stride * model.hop_s
+
+
+@kernel
+def _best_start(air: NDArray[np.uint32], first: int, last: int, records: NDArray[np.uint32], stride: int) -> int:
+    totals = np.zeros(last - first + 1)
+    for at in range(first, last + 1):
+        for index in range(min(8, len(records), (len(air) - 1 - at) // stride + 1)):
+            totals[at - first] += similarity(air, at + index * stride, records, index)
+    return first + int(np.argmax(totals))
+
+
+@kernel
+def _total(path: NDArray[np.float32], tail: int, head: int, first: float, last: float) -> float:
+    total = 0.0
+    for index in range(head, tail - 1, -1):
+        if path[index, AT] < first:
+            break
+        if path[index, AT] <= last:
+            total += path[index, SIMILARITY]
+    return total
+
+
+@kernel
+def _follow(
+    air: NDArray[np.uint32],
+    bounds: tuple[int, int],
+    origin: int,
+    records: NDArray[np.uint32],
+    anchor: int,
+    step: int,
+    rules: tuple[float, float, int],
+    path: NDArray[np.float32],
+) -> tuple[int, int, bool]:
+    """Viterbi over a band of alignments that moves with the best one, `step` slices a record from `anchor`.
+
+    Fills in `path`, and returns the record at the peak, the last one reached, and whether only the air ran out.
+    """
+    toll, price, patience = rules
+    direction, middle = (1 if step > 0 else -1), _BAND // 2
+    anchor_at = origin + int(path[anchor, AT])
+    room = (bounds[1] - anchor_at if step > 0 else anchor_at - bounds[0]) * 9 // 8 // abs(step) + 2
+    most = max(0, min(room, len(records) - 1 - anchor if step > 0 else anchor))
+    centres, came_from = np.empty(most + 1, np.int64), np.zeros((most + 1, _BAND), np.int8)
+    scores, fresh = np.full(_BAND, -1e9), np.empty(_BAND)
+    scores[middle], centres[0] = 0.0, anchor_at
+    best, peak, peak_lane, peak_score, idle, taken, waiting = middle, 0, middle, 0.0, 0, 0, False
+    while taken < most and idle < patience:
+        index = anchor + (taken + 1) * direction
+        moved = 1 if best > middle else -1 if best < middle else 0
+        centre = centres[taken] + step + moved
+        if not bounds[0] <= centre < bounds[1]:
+            waiting = True
+            break
+        taken += 1
+        centres[taken] = centre
+        telling = records[index, CODE_WORDS] & TELLING != 0
+        for lane in range(_BAND):
+            score, source = -1e9, middle
+            for earlier in range(max(0, lane + moved - 1), min(_BAND, lane + moved + 2)):
+                option = scores[earlier] - (0.0 if earlier == lane + moved else price)
+                if option > score:
+                    score, source = option, earlier
+            at = centre + lane - middle
+            if not bounds[0] <= at < bounds[1]:
+                score = -1e9
+            elif telling:
+                score += similarity(air, at, records, index) - toll
+            fresh[lane], came_from[taken, lane] = score, source
+        scores[:] = fresh
+        best = int(np.argmax(scores))
+        idle += telling
+        if scores[best] > peak_score:
+            peak, peak_lane, peak_score, idle = taken, best, scores[best], 0
+    lane = peak_lane
+    for back in range(peak, 0, -1):
+        path[anchor + back * direction, AT] = centres[back] + lane - middle - origin
+        lane = came_from[back, lane]
+    # Past the peak the path goes straight on, so that what is missing there is measured without favour.
+    last = -1
+    while last < taken:
+        index = anchor + (last + 1) * direction
+        if last >= peak:
+            path[index, AT] = path[index - direction, AT] + step
+        at = origin + int(path[index, AT])
+        if not bounds[0] <= at < bounds[1]:
+            break
+        telling = records[index, CODE_WORDS] & TELLING != 0
+        path[index, SIMILARITY] = similarity(air, at, records, index) if telling else 0.0
+        path[index, FOREGROUND] = foreground_similarity(air, at, records, index)
+        path[index, SOUNDING] = air[at, SCALE] > 0
+        last += 1
+    # The anchor must stay within the air that is kept, however long the reference is silent.
+    waiting = waiting and anchor_at + peak * step > bounds[0] + (bounds[1] - bounds[0]) // 8 * (bounds[0] > 0)
+    return anchor + peak * direction, anchor + max(last, 0) * direction, waiting

@@ -1,0 +1,66 @@
+"""Measures an encoder on pairs that it was not trained on."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from airtally.core import air
+from airtally.core.decoders import distance
+from airtally.training.pairs import Pairs
+from airtally_models.encoders import HaarEncoder
+from airtally_models.haar import integral_image
+from airtally_models.jit import kernel
+
+FALSE_POSITIVES = 0.02
+_RELATED_SIGMAS = 8
+
+
+def _distances(encoder: HaarEncoder, pairs: Pairs, queried: NDArray[np.int16], frames: int) -> NDArray[np.float64]:
+    first = (queried.shape[1] - frames) // 2
+    references = [encoder.encode(features) for features in pairs.clean]
+    queries = [encoder.encode(features[first : first + frames]) for features in queried]
+    return np.array([[distance(reference, query) for reference in references] for query in queries])
+
+
+def strangers_among(encoder: HaarEncoder, pairs: Pairs, query_frames: int) -> NDArray[np.bool_]:
+    """(excerpts, excerpts): which are unrelated. Real folders hold repeats, and several mixes of one piece."""
+    distances = _distances(encoder, pairs, pairs.clean, query_frames)
+    typical = np.median(distances)
+    return np.asarray(distances > typical - _RELATED_SIGMAS * 1.4826 * np.median(np.abs(distances - typical)))
+
+
+def false_negatives(encoder: HaarEncoder, pairs: Pairs, strangers: NDArray[np.bool_], query_frames: int) -> float:
+    """The share of queries that the single-output decoder misses at FALSE_POSITIVES (Yu 2015, section 3.6.1).
+
+    A false positive is a query that is accepted although only strangers were left among the references.
+    """
+    distances = _distances(encoder, pairs, pairs.distorted, query_frames)
+    nearest_stranger = np.where(strangers, distances, 1.0).min(axis=1)
+    threshold = np.quantile(nearest_stranger, FALSE_POSITIVES)
+    return float(np.mean(np.diag(distances) >= np.minimum(nearest_stranger, threshold)))
+
+
+def chance(encoder: HaarEncoder, pairs: Pairs, strangers: NDArray[np.bool_], hop_s: float, stride: int) -> float:
+    """The spread of the evidence from one second of unrelated material, with every `stride`-th slice compared."""
+    references, queries = (np.stack([_packed(encoder, one) for one in side]) for side in (pairs.clean, pairs.distorted))
+    sums = _summed_similarities(queries, references, stride)[strangers]
+    spread = float(np.sqrt(np.mean(sums**2))) * stride * hop_s if len(sums) else 0.0
+    return round(spread / float(queries.shape[1] * hop_s) ** 0.5, 4)
+
+
+def _packed(encoder: HaarEncoder, features: NDArray[np.int16]) -> NDArray[np.uint32]:
+    soft = encoder.soft_bits(integral_image(features))
+    packed = np.empty((soft.shape[1], air.AIR_WORDS), np.uint32)
+    air.pack(soft, np.ones(soft.shape[1], np.float32), packed)
+    return packed
+
+
+@kernel
+def _summed_similarities(
+    queries: NDArray[np.uint32], references: NDArray[np.uint32], stride: int
+) -> NDArray[np.float64]:
+    sums = np.zeros((len(queries), len(references)))
+    for row, query in enumerate(queries):
+        for column, reference in enumerate(references):
+            for at in range(0, len(query), stride):
+                sums[row, column] += air.similarity(query, at, reference, at)
+    return sums
