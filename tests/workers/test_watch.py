@@ -73,6 +73,8 @@ def test_a_signal_closes_open_airings_even_while_another_channel_hangs(add_spots
         assert station.wait_for_listeners(1, 90)
         station.go_on_air()
         started = watch.expect(event="started")
+        # Less of an ad than this may be withdrawn as a mere fragment.
+        watch.until(lambda: watch.metrics()["airtally_audio_seconds_total", "kiss"] > 6)
         assert "secret" not in str(watch.metrics())
         watch.process.send_signal(stop)
         assert watch.wait() == 0

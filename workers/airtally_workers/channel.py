@@ -8,9 +8,8 @@ import time
 import uuid
 from collections.abc import Callable, Iterable
 
-from airtally.core.pipeline import Pipeline
-
 from airtally.core.airing import AiringEvent
+from airtally.core.pipeline import Pipeline
 from airtally.core.segment import Snapshot
 from airtally.errors import AirtallyError, TableUnavailableError
 from airtally.media.samples import Gap
@@ -100,14 +99,14 @@ class Channel:
         try:
             events = pipeline.feed(block.samples)
         except TableUnavailableError as error:
-            self._metrics.skipped(block.seconds)
             self._probe_fault = str(error)
             events = []
         else:
-            self._metrics.heard(block.seconds)
             if probes:
                 self._probe_fault = None
                 self._metrics.ticked(pipeline.stats.lookups, pipeline.stats.seconds)
+        count = self._metrics.skipped if self._probe_fault else self._metrics.heard
+        count(block.seconds)
         self._report_health()
         self._announce(events)
 

@@ -29,16 +29,16 @@ class Programme:
 
 
 def make_programme() -> Programme:
-    coffee, tyres, ferry = (synth.spot(seed, seconds, RATE) for seed, seconds in ((1, 3), (2, 6), (3, 5)))
+    coffee, tyres, ferry = (synth.spot(seed, seconds, RATE) for seed, seconds in ((1, 2.5), (2, 5), (3, 5)))
     song = synth.music(4, 20, RATE)
     running_order = [
-        ("Presenter", synth.speech(5, 1.5, RATE), None, False),
-        ("Tyre ad, cut off halfway", tyres[: 3 * RATE], "tyres", False),
-        ("A few bars of a song", song[8 * RATE : 12 * RATE], "night-drive", False),
-        ("An ad not catalogued", synth.spot(6, 2, RATE), None, False),
+        ("Presenter", synth.speech(5, 0.5, RATE), None, False),
+        ("Tyre ad, cut off early", tyres[: round(3.5 * RATE)], "tyres", False),
+        ("A few bars of a song", song[8 * RATE : 11 * RATE], "night-drive", False),
+        ("An ad not catalogued", synth.spot(6, 1.5, RATE), None, False),
         ("Coffee ad", coffee, "coffee", True),
         ("Coffee ad again", coffee, "coffee", True),
-        ("Presenter", synth.speech(7, 1.5, RATE), None, False),
+        ("Presenter", synth.speech(7, 1, RATE), None, False),
     ]
     items, start = [], 0
     for label, samples, reference, complete in running_order:

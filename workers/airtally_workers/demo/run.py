@@ -4,10 +4,10 @@ import queue
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from airtally.core.pipeline import Pipeline
 from rich.console import Console
 
 from airtally.catalogue import Catalogue, open_table
+from airtally.core.pipeline import Pipeline
 from airtally.core.segment import Snapshot
 from airtally.errors import AirtallyError
 from airtally.settings import Settings

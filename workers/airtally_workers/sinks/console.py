@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from airtally.cli.output import print_json, print_table
+from airtally.cli.output import print_json, print_table, printable
 from airtally.core.airing import Airing
 from airtally_workers.events import Event, HealthEvent, event_record
 
@@ -27,7 +27,7 @@ class LinePrinter:
             if event.event == "ended":
                 detail += f", {airing.end - airing.start:.1f} s, {verdict(airing)}"
         time = f"{datetime.fromtimestamp(at):%Y-%m-%d %H:%M:%S}"
-        print_table([time, channel.ljust(self._channel_width), word.ljust(len("connecting")), detail], [])
+        print_table([printable(f"{time}  {channel:{self._channel_width}}  {word:10}  {detail}")], [])
 
 
 def verdict(airing: Airing) -> str:
