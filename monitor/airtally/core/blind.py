@@ -10,10 +10,16 @@ class Blind:
     def __init__(self) -> None:
         self._stretches = [(-math.inf, 0.0)]
 
-    def add(self, start_s: float, end_s: float) -> None:
-        if start_s <= self._stretches[-1][1] + 1e-3:
-            start_s = self._stretches.pop()[0]
-        self._stretches.append((start_s, end_s))
+    def begin(self, time_s: float) -> None:
+        """Until `end` is called, the stretch is taken to go on for ever."""
+        if time_s <= self._stretches[-1][1] + 1e-3:
+            time_s = min(time_s, self._stretches.pop()[0])
+        self._stretches.append((time_s, math.inf))
+
+    def end(self, time_s: float) -> None:
+        start_s, end_s = self._stretches[-1]
+        if end_s == math.inf:
+            self._stretches[-1] = start_s, max(start_s, time_s)
 
     def forget_before(self, time_s: float) -> None:
         while len(self._stretches) > 1 and self._stretches[0][1] < time_s:
@@ -28,6 +34,6 @@ class Blind:
         return np.asarray(near.any(axis=1))
 
     def clip(self, start_s: float, end_s: float) -> tuple[float, float]:
-        """Keeps a stretch within the recording."""
+        """Keeps a stretch within what was heard."""
         last_start, last_end = self._stretches[-1]
         return max(0.0, start_s), min(end_s, last_start if last_end == math.inf else math.inf)

@@ -7,6 +7,8 @@ from airtally.core.verify import Seed
 
 _SAME_DIAGONAL_S = 0.13
 _BETTER_BY = 1.25
+_AD_SIGNIFICANCE = 7.0
+"""Only tracks are looked for under other sound, so an ad needs a better seed."""
 
 
 class Follower:
@@ -36,6 +38,8 @@ class Follower:
             if trail.evidence(start_s) * _BETTER_BY >= seed.evidence:
                 return
         entry = kin[0].entry if kin else seed.segment.entry(seed.row)
+        if entry.reference.kind == "ad" and seed.significance < _AD_SIGNIFICANCE:
+            return
         trail = Trail(model, entry, seed.view, seed.index, seed.at, self._air, seed.stop)
         self.trails.append(trail)
         # In a reference that repeats itself the seed may have fallen on any repetition. The first is the likeliest.

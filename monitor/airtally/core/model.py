@@ -53,7 +53,7 @@ class Model:
     def rate(self) -> int:
         return self.features.rate
 
-    @property
+    @cached_property
     def hop_s(self) -> float:
         return self.features.hop_s
 

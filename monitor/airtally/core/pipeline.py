@@ -4,7 +4,6 @@ Everything is decided in ticks of about half a second, so the events do not depe
 into blocks. A stretch that was not heard is fed in as silence, and remembered as blind.
 """
 
-import math
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
@@ -80,7 +79,9 @@ class Pipeline:
         On `TableUnavailableError` the air that could not be looked up counts as unheard, the pipeline stays
         usable, and any events come with the next call.
         """
-        self._unheard_samples = 0
+        if self._unheard_samples and len(samples):
+            self._blind.end(self.position_s)
+            self._unheard_samples = 0
         self._take(samples)
         return self._drain()
 
@@ -89,7 +90,7 @@ class Pipeline:
         count, rate = round(seconds * self._model.rate), self._model.rate
         if count <= 0:
             return self._drain()
-        self._blind.add(self.position_s, (self._samples + count) / rate)
+        self._blind.begin(self.position_s)
         settling = min(count, max(0, round(_SETTLED_S * rate) - self._unheard_samples))
         self._unheard_samples += count
         self._take_silence(settling)
@@ -104,7 +105,7 @@ class Pipeline:
     def finish(self) -> list[AiringEvent]:
         """Closes every open airing. Nothing may be fed afterwards."""
         end_s, end_samples = self.position_s, self._samples
-        self._blind.add(end_s, math.inf)
+        self._blind.begin(end_s)
         self._take_silence(self._slicer.samples_due + self._tick * self._model.features.hop_samples)
         self._samples = end_samples
         trails, self._follower.trails = self._follower.trails, []
@@ -147,7 +148,8 @@ class Pipeline:
             except TableUnavailableError as error:
                 failure = error
             if failure:
-                self._blind.add(now_s - self._tick * model.hop_s, now_s)
+                self._blind.begin(now_s - self._tick * model.hop_s)
+                self._unheard_samples += 1
             ended = self._follower.reap()
             self._events += self._tracker.step(now_s, self._follower.trails, ended)
         self._lap("track")

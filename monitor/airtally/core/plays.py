@@ -11,6 +11,7 @@ from airtally.core.airing import Airing
 from airtally.core.blind import Blind
 from airtally.core.fingerprint import AUDIBLE, CODE_WORDS
 from airtally.core.pieces import Piece
+from airtally.core.reference import Kind
 from airtally.core.verify import significance
 
 WHOLE_WITHIN_S = 0.5
@@ -22,7 +23,9 @@ _STALL_S = 5.0
 """The longest that a play-out may halt and then resume where it was."""
 _LOOP_S = 60.0
 """A shorter track that starts over is being looped; a longer one is being played again."""
-_SIGNIFICANCE = {"ad": 8.0, "music": 9.0}
+_SIGNIFICANCE = {"ad": 11.0, "music": 10.0}
+_SIGNIFICANCE_OF_A_SCRAP = 22.0
+"""More for an ad, by the share that is missing: one voice saying the same words twice matches a few seconds well."""
 _FRAGMENT_S = {"ad": 4.0, "music": 2.0}
 _FRAGMENT_SHARE = 0.6
 """Less of a reference than both of these may be a shared jingle, phrase or sample."""
@@ -35,13 +38,21 @@ class Play:
     pieces: Sequence[Piece]
     blind: Blind
 
-    @property
+    @cached_property
     def start_s(self) -> float:
         return self.pieces[0].start_s
 
-    @property
+    @cached_property
     def end_s(self) -> float:
         return self.pieces[-1].end_s
+
+    @cached_property
+    def kind(self) -> Kind:
+        return self.pieces[0].entry.reference.kind
+
+    @cached_property
+    def serial(self) -> int:
+        return self.pieces[0].entry.serial
 
     @cached_property
     def heard_s(self) -> float:
@@ -55,18 +66,19 @@ class Play:
     def significance(self) -> float:
         return significance(self.pieces[0].model, self.evidence, self.heard_s)
 
-    @property
+    @cached_property
     def convincing(self) -> bool:
-        piece = self.pieces[0]
-        kind, fingerprint = piece.entry.reference.kind, piece.entry.fingerprint
+        piece, kind = self.pieces[0], self.kind
         if self.significance < _SIGNIFICANCE[kind]:
             return False
         if sum(p.beside_s * (p.end_s - p.start_s) for p in self.pieces) > self.heard_s:
             return False  # Mostly the bed alone matched: this is another spot on the same music.
-        audible_s = fingerprint.audible_end_s - fingerprint.audible_start_s
-        return self.heard_s + piece.model.slice_s >= _FRAGMENT_S[kind] or (
-            audible_s - self.missing_s[0] >= _FRAGMENT_SHARE * audible_s
-        )
+        missing_s, unheard_s, audible_s = self.missing_s
+        doubt = (missing_s - unheard_s / 2) / audible_s
+        if kind == "ad" and self.significance < _SIGNIFICANCE[kind] + _SIGNIFICANCE_OF_A_SCRAP * doubt:
+            return False
+        long_enough = self.heard_s + piece.model.slice_s >= _FRAGMENT_S[kind]
+        return long_enough or audible_s - missing_s >= _FRAGMENT_SHARE * (audible_s - unheard_s)
 
     @cached_property
     def merit(self) -> float:
@@ -102,7 +114,7 @@ class Play:
         found = np.zeros(len(edges) - 1, bool)
         for piece in self.pieces:
             found[piece.first : piece.stop] = True
-        if self.pieces[0].entry.reference.kind == "music":
+        if self.kind == "music":
             for a, b in pairwise(self.pieces):
                 # A track that comes out from under a voice right on time never stopped; after dead air, it did.
                 found[a.stop : b.first] |= _in_time(a, b) and not (a.cut_off or b.cut_in)
@@ -134,10 +146,10 @@ class Play:
         audible, edges = self._audible
         return float(edges[audible[-1] + 1] - edges[self.pieces[-1].stop])
 
-    @property
+    @cached_property
     def due_s(self) -> float:
         """When no further piece can be expected."""
-        if self.pieces[0].entry.reference.kind == "music":
+        if self.kind == "music":
             return self.end_s + (PAUSE_S if self.lost_tail_s > WHOLE_WITHIN_S else SPLICE_S) + 3.0
         if self.lost_tail_s <= WHOLE_WITHIN_S:
             return self.end_s

@@ -21,7 +21,7 @@ _FLIPPED_BITS, _OTHER_VIEW_FLIPPED_BITS = 3, 1
 _OTHER_VIEW_EVERY = 3
 """Shares no factor with a reference's stride, so that every alignment comes up in turn."""
 _CHANCE_HITS_PER_LOOKUP = 0.05
-_AHEAD = 12
+_AHEAD, _RUN = 12, 32
 
 # The columns of a group: the probes made from one key of one slice.
 _COUNT, _SLICE, _VIEW, _CHECK, _COUNTED, _STRONG, _LIMIT = range(7)
@@ -70,7 +70,10 @@ def look_up(segment: Segment, reach: Reach, probes: Probes) -> NDArray[np.int64]
         buckets = (buckets[:, None] | np.arange(1 << spread, dtype=np.uint32) << segment.shift).ravel()
         groups = groups * np.array([1 << spread, 1, 1, 1, 1, 1, 1])
     bits = position_bits(int(segment.starts[-1]))
-    return _scan(buckets, groups, *segment.slots(buckets), bits, reach.ignored_bits)
+    slots, directory, postings = segment.slots(buckets)
+    if len(postings) < _RUN:
+        postings = np.pad(postings, (0, _RUN))
+    return _scan(buckets, groups, slots, directory, postings, bits, reach.ignored_bits)
 
 
 @kernel
@@ -172,17 +175,24 @@ def _collect(
     count = probe = 0
     bucket_mask = 0xFFFFFFFF >> bits + ignored << bits + ignored
     for group in range(len(groups)):
-        check, limit = groups[group, _CHECK], groups[group, _LIMIT]
-        counted, strong = groups[group, _COUNTED], groups[group, _STRONG]
+        check, limit = np.uint32(groups[group, _CHECK]), np.int32(groups[group, _LIMIT])
+        counted, strong = np.uint32(groups[group, _COUNTED]), np.uint32(groups[group, _STRONG])
         for _ in range(groups[group, _COUNT]):
             prefetch(postings, firsts[probe + _AHEAD])
             prefetch(postings, firsts[probe + _AHEAD] + 8)
             prefetch(postings, stops[probe + _AHEAD] - 1)
-            for at in range(firsts[probe], stops[probe]):
-                posting = np.int64(postings[at])
-                if popcount((posting ^ check) & counted) + 2 * popcount((posting ^ check) & strong) <= limit:
-                    upper = posting >> 32 & 0xFFFFFFFF
-                    if not (upper ^ buckets[probe] << bits) & bucket_mask:
+            # A run of fixed length is tested all at once by the processor's vector unit.
+            for first in range(firsts[probe], stops[probe], _RUN):
+                base, passed = np.uint64(min(first, len(postings) - _RUN)), np.uint32(0)
+                for at in range(_RUN):
+                    wrong = np.uint32(postings[base + np.uint64(at)]) ^ check
+                    distance = np.int32(popcount(np.uint32(wrong & counted)) + 2 * popcount(np.uint32(wrong & strong)))
+                    passed |= np.uint32(1 << at) if distance <= limit else np.uint32(0)
+                while passed:
+                    at = np.int64(base) + popcount((passed & -passed) - 1)
+                    passed &= passed - np.uint32(1)
+                    upper = np.int64(postings[at] >> np.uint64(32))
+                    if first <= at < stops[probe] and not (upper ^ buckets[probe] << bits) & bucket_mask:
                         found[min(count, len(found) - 1)] = group << 32 | upper
                         count += 1
             probe += 1

@@ -8,13 +8,12 @@ from dataclasses import dataclass, replace
 from airtally.core.airing import Airing, AiringEvent
 from airtally.core.blind import Blind
 from airtally.core.model import Model
-from airtally.core.pieces import pieces_of
+from airtally.core.pieces import LEAST_SIGNIFICANCE, pieces_of
 from airtally.core.plays import Play, continues
 from airtally.core.referee import Referee, Verdict
 from airtally.core.trail import Trail
-from airtally.core.verify import significance
 
-_SURE_SIGNIFICANCE = 13.0
+_SURE_SIGNIFICANCE = 14.0
 _SURE_S = 0.55
 _BED_SHARE = 0.7
 """Of a track's airing, that must lie under ads for it to be their bed."""
@@ -34,7 +33,7 @@ class _Open:
 
     def share_within(self, play: Play) -> float:
         overlap_s = min(play.end_s, self.opening.end_s) - max(play.start_s, self.opening.start_s)
-        same_kind = play.pieces[0].entry.reference.kind == self.airing.kind
+        same_kind = play.kind == self.airing.kind
         return overlap_s / (self.opening.end_s - self.opening.start_s) if same_kind else 0.0
 
 
@@ -54,7 +53,8 @@ class Tracker:
         events: list[AiringEvent] = []
         for trail in ended:
             self._examined.pop(trail, None)
-            self._referee.submit(pieces_of(self._model, trail))
+            if trail.significance >= LEAST_SIGNIFICANCE[trail.kind]:
+                self._referee.submit(pieces_of(self._model, trail))
         verdicts = self._referee.decide(math.inf if last else now_s, trails)
         for verdict in verdicts:
             events += self._close(verdict, now_s)
@@ -73,8 +73,7 @@ class Tracker:
     def _examine(self, trail: Trail, now_s: float) -> list[AiringEvent]:
         """Announces a trail that has become sure, unless it is a rival for an open airing, or the rest of one."""
         self._examined[trail] = trail.head
-        length_s = trail.end_s - trail.start_s
-        if length_s < _SURE_S or significance(self._model, trail.evidence(), length_s) < _SURE_SIGNIFICANCE:
+        if trail.end_s - trail.start_s < _SURE_S or trail.significance < _SURE_SIGNIFICANCE:
             return []
         pieces = self._referee.unclaimed(pieces_of(self._model, trail))
         play = Play(pieces, self._blind)

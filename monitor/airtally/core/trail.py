@@ -5,6 +5,8 @@ is where its evidence, less what chance might bring, last peaked. It is followed
 so it depends on ticks alone and not on how the samples arrived.
 """
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -12,10 +14,12 @@ from airtally.core.air import SCALE, RecentAir, foreground_similarity, similarit
 from airtally.core.fingerprint import CODE_WORDS, TELLING
 from airtally.core.model import Model
 from airtally.core.segment import Entry
+from airtally.core.verify import significance
 from airtally_models.jit import kernel
 
-_PATIENCE_S = 4.0
-"""How long a trail goes on without a new peak."""
+_PATIENCE_S, _SHORT_PATIENCE_S = 4.0, 1.0
+"""How long a trail goes on without a new peak: usually, and while its significance is not yet promising."""
+_PROMISING = {"ad": 12.0, "music": 6.5}
 _TOLL, _SLIP_PRICE = 1.6, 0.85
 """In units of the model's `chance`: charged for each second, and for each slip."""
 _BAND = 7
@@ -47,34 +51,40 @@ class Trail:
         self.entry, self.view, self.origin = entry, view, at
         self.kind, self.stride = entry.reference.kind, entry.fingerprint.stride
         self._model, self._records = model, entry.fingerprint.records
-        record_s = self.stride * model.hop_s
-        self._rules = _TOLL * model.chance, _SLIP_PRICE * model.chance / record_s, round(_PATIENCE_S / record_s)
+        record_s = self._record_s = self.stride * model.hop_s
+        self._toll, self._price = _TOLL * model.chance, _SLIP_PRICE * model.chance / record_s
         self.path = np.empty((len(self._records), 4), np.float32)
         self.path[index, AT] = 0
-        self.tail, self.lowest, _ = self._follow(index, -1, air, stop)
+        self.tail, self.lowest, tail_at, self._sum, _ = self._follow(index, -1, _PATIENCE_S, air, stop)
+        self.start_s = self.end_s = self._seconds(tail_at)
         self.head, self.highest, self.alive = index, index, True
+        self._sum += float(self.path[index, SIMILARITY])
+        self.significance = math.inf
         self.advance(air, stop)
 
-    def _follow(self, index: int, direction: int, air: RecentAir, stop: int) -> tuple[int, int, bool]:
+    def _follow(
+        self, index: int, direction: int, patience_s: float, air: RecentAir, stop: int
+    ) -> tuple[int, int, int, float, bool]:
         bounds = max(0, stop - air.kept) - air.first, stop - air.first
+        rules = self._toll, self._price, round(patience_s / self._record_s)
         step, origin = direction * self.stride, self.origin - air.first
-        return _follow(air.codes[self.view], bounds, origin, self._records, index, step, self._rules, self.path)
+        return _follow(air.codes[self.view], bounds, origin, self._records, index, step, rules, self.path)
+
+    def _seconds(self, at: int) -> float:
+        return (self.origin + at) * self._model.hop_s + self._model.slice_s / 2
 
     def advance(self, air: RecentAir, stop: int) -> None:
-        self.head, self.highest, self.alive = self._follow(self.head, 1, air, stop)
+        patience_s = _SHORT_PATIENCE_S if self.significance < _PROMISING[self.kind] else _PATIENCE_S
+        self.head, self.highest, head_at, gained, self.alive = self._follow(self.head, 1, patience_s, air, stop)
+        self.end_s, self._sum = self._seconds(head_at), self._sum + gained
+        self.significance = significance(
+            self._model, self._sum * self._record_s, self.end_s - self.start_s + self._record_s
+        )
 
     def slice_at(self, index: int) -> int:
         """Where a record lines up, or would if the trail went straight on."""
         known = min(max(index, self.tail), self.head)
         return self.origin + int(self.path[known, AT]) + (index - known) * self.stride
-
-    @property
-    def start_s(self) -> float:
-        return self.slice_at(self.tail) * self._model.hop_s + self._model.slice_s / 2
-
-    @property
-    def end_s(self) -> float:
-        return self.slice_at(self.head) * self._model.hop_s + self._model.slice_s / 2
 
     def evidence(self, start_s: float = -np.inf, end_s: float = np.inf) -> float:
         """Within a stretch of the air."""
@@ -114,10 +124,11 @@ def _follow(
     step: int,
     rules: tuple[float, float, int],
     path: NDArray[np.float32],
-) -> tuple[int, int, bool]:
+) -> tuple[int, int, int, float, bool]:
     """Viterbi over a band of alignments that moves with the best one, `step` slices a record from `anchor`.
 
-    Fills in `path`, and returns the record at the peak, the last one reached, and whether only the air ran out.
+    Fills in `path`, and returns the record at the peak, the last one reached, the peak's slice, the similarity
+    gained up to there, and whether only the air ran out.
     """
     toll, price, patience = rules
     direction, middle = (1 if step > 0 else -1), _BAND // 2
@@ -150,8 +161,9 @@ def _follow(
             elif telling:
                 score += similarity(air, at, records, index) - toll
             fresh[lane], came_from[taken, lane] = score, source
-        scores[:] = fresh
-        best = int(np.argmax(scores))
+        scores, fresh, best = fresh, scores, 0
+        for lane in range(1, _BAND):
+            best = lane if scores[lane] > scores[best] else best
         idle += telling
         if scores[best] > peak_score:
             peak, peak_lane, peak_score, idle = taken, best, scores[best], 0
@@ -160,7 +172,7 @@ def _follow(
         path[anchor + back * direction, AT] = centres[back] + lane - middle - origin
         lane = came_from[back, lane]
     # Past the peak the path goes straight on, so that what is missing there is measured without favour.
-    last = -1
+    last, gained = -1, 0.0
     while last < taken:
         index = anchor + (last + 1) * direction
         if last >= peak:
@@ -173,6 +185,8 @@ def _follow(
         path[index, FOREGROUND] = foreground_similarity(air, at, records, index)
         path[index, SOUNDING] = air[at, SCALE] > 0
         last += 1
+        gained += path[index, SIMILARITY] if 0 < last <= peak else 0.0
     # The anchor must stay within the air that is kept, however long the reference is silent.
     waiting = waiting and anchor_at + peak * step > bounds[0] + (bounds[1] - bounds[0]) // 8 * (bounds[0] > 0)
-    return anchor + peak * direction, anchor + max(last, 0) * direction, waiting
+    head = anchor + peak * direction
+    return head, anchor + max(last, 0) * direction, int(path[head, AT]), gained, waiting

@@ -31,7 +31,7 @@ RECIPES = {
     # Every filter is a difference in time, so no bit is set by an equaliser, or by a steady tone.
     "audio": Recipe(
         AudioFeatures(
-            "energies", 8000, 1024, 256, bands=128, low_hz=90.0, high_hz=3600.0, knee_hz=400.0, floor_db=30.0
+            "energies", 8000, 1024, 256, bands=128, low_hz=50.0, high_hz=3600.0, knee_hz=400.0, floor_db=30.0
         ),
         slice_frames=16,
         cell_sizes=((2, 3, 4, 5, 6, 7, 8), (1, 2, 3, 4, 6, 8)),
@@ -39,7 +39,7 @@ RECIPES = {
         filters=128,
         bits_per_filter=1,
         keys=KeyLayout(code_bits=128, count=6, bits=20),
-        query_s=2.0,
+        query_s=3.0,
     ),
     # Yu 2015, section 3.6.2.
     "thesis-audio": Recipe(

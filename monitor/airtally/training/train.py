@@ -17,7 +17,7 @@ from airtally_models.boosting.candidates import try_filters
 from airtally_models.boosting.regularisers import REGULARISERS
 
 METHODS = ("accr", "mir", "spb")
-GAMMAS = {"accr": (0.02, 0.05, 0.1, 0.2), "mir": (0.002, 0.005, 0.01, 0.03), "spb": (0.0,)}
+GAMMAS = {"accr": (0.01, 0.03, 0.1, 0.3), "mir": (0.002, 0.005, 0.01, 0.03), "spb": (0.0,)}
 _LEAST_EXCERPTS, _LEAST_VOICES = 40, 8
 _TRAINING_EXCERPTS, _VALIDATION_EXCERPTS = 1600, 500
 _PAIRS_PER_EXCERPT = 12

@@ -43,7 +43,8 @@ def chance(encoder: HaarEncoder, pairs: Pairs, strangers: NDArray[np.bool_], hop
     """The spread of the evidence from one second of unrelated material, with every `stride`-th slice compared."""
     references, queries = (np.stack([_packed(encoder, one) for one in side]) for side in (pairs.clean, pairs.distorted))
     sums = _summed_similarities(queries, references, stride)[strangers]
-    spread = float(np.sqrt(np.mean(sums**2))) * stride * hop_s if len(sums) else 0.0
+    # The median is deaf to the odd pair that does share material.
+    spread = 1.4826 * float(np.median(np.abs(sums))) * stride * hop_s if len(sums) else 0.0
     return round(spread / float(queries.shape[1] * hop_s) ** 0.5, 4)
 
 
