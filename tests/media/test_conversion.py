@@ -76,10 +76,16 @@ def test_inversion_is_followed_as_it_comes_and_goes():
 
 
 @pytest.mark.parametrize("polarity", [1, -1])
-def test_a_wide_mix_yields_its_middle_whichever_way_it_is_wired(polarity):
-    middle, side = music(1, 8, 8000), 0.5 * speech(2, 8, 8000)
+def test_a_wide_mix_yields_its_middle_once_a_voice_has_shown_how_it_is_wired(polarity):
+    middle, side = music(1, 13, 8000), 0.5 * speech(2, 13, 8000)
+    side[:40_000] = 0
     mono = conform(np.c_[middle + side, polarity * (middle - side)], 8000, 8000)
-    assert np.mean(np.abs(mono - middle)[16_000:] < 1e-5) > 0.97
+    assert np.mean(np.abs(mono - middle) < 1e-5) > 0.97
+
+
+def test_a_mix_with_more_side_than_middle_is_not_taken_for_inverted():
+    middle, side = music(1, 8, 8000), 1.7 * music(2, 8, 8000)
+    assert np.mean(np.abs(conform(np.c_[middle + side, middle - side], 8000, 8000) - middle) < 1e-5) > 0.97
 
 
 def test_surround_keeps_the_centre_and_drops_the_subwoofer():

@@ -1,4 +1,8 @@
-"""Keeps the trails that are being followed, and decides which seeds deserve a new one."""
+"""Keeps the trails that are being followed, and decides which seeds deserve a new one.
+
+In a reference that repeats itself a seed may fall on any repetition. So the reference's own start is tried as
+well, in two places: where a first trail begins part-way in, and where a whole play has just ended.
+"""
 
 from airtally.core.air import RecentAir
 from airtally.core.model import Model
@@ -9,23 +13,32 @@ _SAME_DIAGONAL_S = 0.13
 _BETTER_BY = 1.25
 _AD_SIGNIFICANCE = 7.0
 """Only tracks are looked for under other sound, so an ad needs a better seed."""
+_OPENING_S, _OPENING_SIGNIFICANCE = 1.5, 10.0
 
 
 class Follower:
     def __init__(self, model: Model, air: RecentAir) -> None:
         self._model, self._air = model, air
-        self._tolerance = model.slices_in(_SAME_DIAGONAL_S)
+        self._tolerance, self._opening = model.slices_in(_SAME_DIAGONAL_S), model.slices_in(_OPENING_S)
         self.trails: list[Trail] = []
+        self._hunches: list[tuple[int, Trail]] = []
 
     def advance(self, stop: int) -> None:
+        """Follows every trail up to slice `stop`."""
         for trail in self.trails:
             trail.advance(self._air, stop)
+        if self._hunches:
+            for at, trail in self._hunches:
+                if at + self._opening <= stop:
+                    self._try_start(trail, at, stop)
+            self._hunches = [hunch for hunch in self._hunches if hunch[0] + self._opening > stop]
 
     def reap(self) -> list[Trail]:
         """Takes out the trails that have ended."""
         ended = [trail for trail in self.trails if not trail.alive]
         if ended:
             self.trails = [trail for trail in self.trails if trail.alive]
+            self._hunches += [(t.slice_after, t) for t in ended if t.tail <= 1 and t.head >= len(t.path) - 2]
         return ended
 
     def sow(self, seed: Seed) -> None:
@@ -42,9 +55,14 @@ class Follower:
             return
         trail = Trail(model, entry, seed.view, seed.index, seed.at, self._air, seed.stop)
         self.trails.append(trail)
-        # In a reference that repeats itself the seed may have fallen on any repetition. The first is the likeliest.
-        opening = trail.slice_at(trail.tail)
-        if not kin and trail.tail * trail.stride * model.hop_s > 1:
-            from_start = Trail(model, entry, seed.view, 0, opening, self._air, seed.stop, loosely=True)
-            if from_start.evidence() * _BETTER_BY >= trail.evidence():
-                self.trails.append(from_start)
+        if trail.tail * trail.stride > self._opening / 2 and all(t.significance < _OPENING_SIGNIFICANCE for t in kin):
+            self._hunches.append((trail.slice_at(trail.tail), trail))
+
+    def _try_start(self, like: Trail, at: int, stop: int) -> None:
+        if like.significance < _OPENING_SIGNIFICANCE or at < stop - self._air.kept:
+            return
+        kin = (trail for trail in self.trails if trail.entry.serial == like.entry.serial)
+        if all(abs(trail.slice_at(0) - at) > self._opening / 2 for trail in kin):
+            trail = Trail(self._model, like.entry, like.view, 0, at, self._air, stop, loosely=True)
+            if trail.significance >= _OPENING_SIGNIFICANCE:
+                self.trails.append(trail)

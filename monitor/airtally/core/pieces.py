@@ -54,12 +54,13 @@ class Piece:
     def evidence(self) -> float:
         return float(np.minimum(self.similarity, _SATURATION).sum()) * self.record_s
 
+    @cached_property
+    def significance(self) -> float:
+        return significance(self.model, self.evidence, self.end_s - self.start_s)
+
     @property
     def significant(self) -> bool:
-        return (
-            significance(self.model, self.evidence, self.end_s - self.start_s)
-            >= LEAST_SIGNIFICANCE[self.entry.reference.kind]
-        )
+        return self.significance >= LEAST_SIGNIFICANCE[self.entry.reference.kind]
 
     def outside(self, start_s: float, end_s: float) -> list["Piece"]:
         """What is left of the piece, and still significant, once a stretch of air is taken away."""

@@ -26,6 +26,7 @@ _LOOP_S = 60.0
 _SIGNIFICANCE = {"ad": 11.0, "music": 10.0}
 _SIGNIFICANCE_OF_A_SCRAP = 22.0
 """More for an ad, by the share that is missing: one voice saying the same words twice matches a few seconds well."""
+_SURELY_ITSELF = 0.4
 _FRAGMENT_S = {"ad": 4.0, "music": 2.0}
 _FRAGMENT_SHARE = 0.6
 """Less of a reference than both of these may be a shared jingle, phrase or sample."""
@@ -64,7 +65,12 @@ class Play:
 
     @cached_property
     def significance(self) -> float:
-        return significance(self.pieces[0].model, self.evidence, self.heard_s)
+        """Less a price for splices: two scraps from anywhere in a reference come by chance more often than one."""
+        return significance(self.pieces[0].model, self.evidence, self.heard_s) - 2 * min(2, self.splices)
+
+    @cached_property
+    def splices(self) -> int:
+        return sum(not _in_time(a, b) for a, b in pairwise(self.pieces))
 
     @cached_property
     def convincing(self) -> bool:
@@ -83,8 +89,7 @@ class Play:
     @cached_property
     def merit(self) -> float:
         """Decides between rivals: the air explained, and among equals the whole and unspliced play."""
-        splices = sum(not _in_time(a, b) for a, b in pairwise(self.pieces))
-        return self.evidence * (1 + (1.5 * (self.complete is not False) - 0.5 * splices) / self.heard_s)
+        return self.evidence * (1 + (1.5 * (self.complete is not False) - 0.5 * self.splices) / self.heard_s)
 
     @cached_property
     def speed(self) -> float:
@@ -224,7 +229,7 @@ def continues(a: Piece, b: Piece, blind: Blind) -> bool:
 def plays_of(pieces: Iterable[Piece], blind: Blind) -> list[Play]:
     """Where a reference repeats itself, several pieces cover the same air; the one with most evidence keeps it."""
     kept: list[Piece] = []
-    for piece in sorted(pieces, key=lambda piece: (-piece.evidence, piece.start_s, piece.first)):
+    for piece in sorted(pieces, key=_precedence):
         parts = [piece]
         for better in kept:
             parts = [rest for part in parts for rest in part.outside(better.start_s, better.end_s)]
@@ -236,7 +241,28 @@ def plays_of(pieces: Iterable[Piece], blind: Blind) -> list[Play]:
             chains[-1].append(piece)
         else:
             chains.append([piece])
-    return [Play(chain, blind) for chain in chains]
+    return [Play(_trimmed(chain), blind) for chain in chains]
+
+
+def _precedence(piece: Piece) -> tuple[float, ...]:
+    """A loop aired twice also fits, whole, halfway between the two plays; so among whole pieces the first wins."""
+    fingerprint = piece.entry.fingerprint
+    audible_s = fingerprint.audible_end_s - fingerprint.audible_start_s
+    whole = len(piece.air_s) * piece.record_s + piece.model.slice_s >= audible_s - WHOLE_WITHIN_S
+    if whole and piece.evidence > _SURELY_ITSELF * (piece.end_s - piece.start_s):
+        return 0, round(piece.start_s), -piece.evidence
+    return 1, -piece.evidence, piece.start_s, piece.first
+
+
+def _trimmed(chain: list[Piece]) -> list[Piece]:
+    """A faint scrap from elsewhere in the reference, before or after a play, is chance."""
+    least = _SIGNIFICANCE[chain[0].entry.reference.kind]
+    first, last = 0, len(chain) - 1
+    while first < last and chain[first].significance < least and not _in_time(chain[first], chain[first + 1]):
+        first += 1
+    while first < last and chain[last].significance < least and not _in_time(chain[last - 1], chain[last]):
+        last -= 1
+    return chain[first : last + 1]
 
 
 def _ends(chain: list[Piece], piece: Piece) -> list[Piece]:

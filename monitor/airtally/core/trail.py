@@ -86,6 +86,12 @@ class Trail:
         known = min(max(index, self.tail), self.head)
         return self.origin + int(self.path[known, AT]) + (index - known) * self.stride
 
+    @property
+    def slice_after(self) -> int:
+        """Where the reference would begin again, were it repeated at once."""
+        rest = round(self.entry.fingerprint.duration_s / self._model.hop_s) - self.head * self.stride
+        return self.slice_at(self.head) + rest
+
     def evidence(self, start_s: float = -np.inf, end_s: float = np.inf) -> float:
         """Within a stretch of the air."""
         model = self._model

@@ -12,15 +12,19 @@ from airtally.media.samples import Samples
 from airtally_models.jit import summing_kernel
 
 _WINDOW_S = 0.1
-_CERTAIN = 0.9  # A window whose sides correlate this strongly, either way, settles its own polarity.
-_INVERTED = -0.2  # Any other follows the trend, so that a wide mix is summed as a mono transmitter would sum it.
+_CERTAIN = 0.98  # A window whose sides correlate this strongly, either way, settles its own polarity.
+# Any other keeps the polarity that the trend last gave. A wide mix can stay near -0.7 for minutes, and must still be
+# summed as a mono transmitter would sum it.
+_INVERTED, _UPRIGHT = -0.85, 0.4
 _TREND_STEP = 0.05
 _WEIGHTS = {"FL": 0.5, "FR": 0.5, "FC": 0.707, "LFE": 0.0, "LFE2": 0.0}
 _SURROUND_WEIGHT = 0.354
 
 
 @summing_kernel
-def _mix(planes: Samples, weights: Samples, window: int, trend: float, out: Samples) -> float:
+def _mix(
+    planes: Samples, weights: Samples, window: int, trend: float, miswired: bool, out: Samples
+) -> tuple[float, bool]:
     for start in range(0, len(out), window):
         mono = out[start : start + window]
         left, right = planes[0, start : start + window], planes[1, start : start + window]
@@ -32,7 +36,8 @@ def _mix(planes: Samples, weights: Samples, window: int, trend: float, out: Samp
         if 0 < energy < np.inf:
             correlation = 2.0 * float(product / energy)
             trend += _TREND_STEP * (correlation - trend)
-        inverted = correlation < 0 if abs(correlation) > _CERTAIN else trend < _INVERTED
+        miswired = trend < (_UPRIGHT if miswired else _INVERTED)
+        inverted = correlation < 0 if abs(correlation) > _CERTAIN else miswired
         left_weight, right_weight = weights[0], -weights[1] if inverted else weights[1]
         for n in range(len(mono)):
             mono[n] = left_weight * left[n] + right_weight * right[n]
@@ -40,7 +45,7 @@ def _mix(planes: Samples, weights: Samples, window: int, trend: float, out: Samp
             plane, weight = planes[channel, start : start + window], weights[channel]
             for n in range(len(mono)):
                 mono[n] += weight * plane[n]
-    return trend
+    return trend, miswired
 
 
 class Downmixer:
@@ -53,7 +58,7 @@ class Downmixer:
             self._weights = np.full(len(channels), 1 / len(channels), np.float32)
         self._window = max(1, round(rate * _WINDOW_S))
         self._held: Samples = np.empty((len(channels), 0), np.float32)
-        self._trend = 0.0
+        self._trend, self._miswired = 0.0, False
 
     def feed(self, planes: Sequence[Samples]) -> Samples:
         """Takes one array of samples for each channel."""
@@ -72,6 +77,6 @@ class Downmixer:
 
     def _take(self, planes: Samples, count: int) -> Samples:
         mono = np.empty(count, np.float32)
-        self._trend = _mix(planes, self._weights, self._window, self._trend, mono)
+        self._trend, self._miswired = _mix(planes, self._weights, self._window, self._trend, self._miswired, mono)
         self._held = planes[:, count:].copy()
         return mono
