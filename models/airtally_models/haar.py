@@ -62,24 +62,25 @@ def corners(filters: NDArray[np.int32], shape: Sequence[int]) -> Corners:
 def integral_image(features: NDArray[np.int16]) -> NDArray[np.int32]:
     """From (frames, bands) or (frames, rows, columns) to (places, frames + 1), with a border of zeros."""
     grid = features.reshape(len(features), -1, features.shape[-1])
-    integral = _integrate(np.ascontiguousarray(grid), features.ndim - 2)
-    return integral.reshape(-1, len(features) + 1)
+    frames, rows, columns = grid.shape
+    border = features.ndim - 2
+    integral = np.zeros((rows + border, columns + 1, frames + 1), np.int32)
+    _integrate_rows(np.ascontiguousarray(grid), integral[border:])
+    for row in range(1, len(integral)):
+        integral[row] += integral[row - 1]
+    return integral.reshape(-1, frames + 1)
 
 
 @kernel
-def _integrate(grid: NDArray[np.int16], border: int) -> NDArray[np.int32]:
+def _integrate_rows(grid: NDArray[np.int16], integral: NDArray[np.int32]) -> None:
     frames, rows, columns = grid.shape
-    integral = np.zeros((rows + border, columns + 1, frames + 1), np.int32)
     for row in range(rows):
-        plane = integral[row + border]
+        plane = integral[row]
         for column in range(columns):
             left, here, total = plane[column], plane[column + 1], 0
             for frame in range(frames):
                 total += grid[frame, row, column]
                 here[frame + 1] = left[frame + 1] + total
-        if row:
-            plane += integral[row + border - 1]
-    return integral
 
 
 @kernel

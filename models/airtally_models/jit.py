@@ -1,6 +1,11 @@
-"""The one way in which kernels are compiled: typed for mypy, cached on disk, free of the GIL."""
+"""The one way in which kernels are compiled: typed for mypy, cached on disk, free of the GIL.
+
+A first run waits for the compiler, so kernels keep to loops over scalars. Assigning one array to a slice of another
+alone takes seconds to compile, and each kind of allocation a tenth of a second.
+"""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import numba
@@ -10,18 +15,32 @@ from numba.extending import intrinsic
 F = TypeVar("F", bound=Callable[..., Any])
 
 
+def _compiled(function: F, **options: Any) -> F:
+    jit = partial(numba.njit, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
+    try:
+        return cast(F, jit(cache=True)(function))
+    except RuntimeError:  # Neither the package's folder nor the user's cache can be written, as in a locked container.
+        return cast(F, jit()(function))
+
+
 def kernel(function: F) -> F:
-    return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    return _compiled(function)
 
 
 def summing_kernel(function: F) -> F:
     """A kernel that may reorder its floating-point sums, so that they run several at a time."""
-    return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc"})(function))
+    return _compiled(function, fastmath={"reassoc"})
 
 
 def inlined(function: F) -> F:
     """A helper of kernels, compiled into each caller."""
     return cast(F, numba.njit(inline="always", error_model="numpy")(function))
+
+
+def helper(function: F) -> F:
+    """As `inlined`, but inlined as machine code: it is compiled once, however many callers it has."""
+    options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(F, numba.njit(error_model="numpy", **options)(function))
 
 
 def _popcount(_context: Any, word: Any) -> Any:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from airtally.core.fingerprint import CODE_WORDS, FOREGROUND_SHIFT
 from airtally.core.slicer import BATCH_SLICES, SILENCE
-from airtally_models.jit import inlined, kernel, popcount
+from airtally_models.jit import helper, inlined, kernel, popcount
 
 # The words of one slice of air: its bits, which of them count, which count thrice, their total weight, a scale.
 BITS, COUNTED, STRONG, WEIGHT, SCALE, AIR_WORDS = 0, 4, 8, 12, 13, 16
@@ -53,7 +53,7 @@ def _pair(words: NDArray[np.uint32], row: int, first: int) -> np.uint64:
     return np.uint64(words[at, first]) | np.uint64(words[at, first + 1]) << np.uint64(32)
 
 
-@inlined
+@helper
 def similarity(air: NDArray[np.uint32], at: int, records: NDArray[np.uint32], index: int) -> float:
     low, high = _pair(air, at, BITS) ^ _pair(records, index, 0), _pair(air, at, BITS + 2) ^ _pair(records, index, 2)
     distance = popcount(low & _pair(air, at, COUNTED)) + popcount(high & _pair(air, at, COUNTED + 2))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from airtally_models.jit import inlined, kernel
+from airtally_models.jit import inlined
 
 CHECK_BITS = 32
 KEYS_ENTERED = 4
@@ -21,7 +21,7 @@ class KeyLayout(NamedTuple):
     """`count` keys of `bits` bits, spread evenly over a code of `code_bits`."""
 
     code_bits: int
-    count: int
+    count: int  # type: ignore[assignment]  # Hides tuple.count, which nothing needs.
     bits: int
 
     @property
@@ -35,9 +35,8 @@ def key_start(layout: KeyLayout, index: int) -> int:
     return index * (layout.code_bits - layout.bits) // max(1, layout.count - 1)
 
 
-@kernel
-def key_starts(layout: KeyLayout) -> NDArray[np.int64]:
-    return np.array([key_start(layout, index) for index in range(layout.count)])
+def key_starts(layout: KeyLayout) -> list[int]:
+    return [index * (layout.code_bits - layout.bits) // max(1, layout.count - 1) for index in range(layout.count)]
 
 
 @inlined

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from airtally.core.air import COUNTED, SCALE, STRONG
-from airtally.core.keys import KEYS_ENTERED, KeyLayout, bucket_of, check_of, key_start
+from airtally.core.keys import KEYS_ENTERED, KeyLayout, bucket_of, check_of, key_starts
 from airtally.core.segment import Segment, Snapshot, position_bits, slot_shift
 from airtally_models.jit import kernel, popcount, prefetch
 
@@ -54,8 +54,15 @@ def make_probes(
 ) -> Probes:
     """For one view of the slices from number `first` on: their soft bits, and the same packed."""
     every, flips = (_OTHER_VIEW_EVERY, _OTHER_VIEW_FLIPPED_BITS) if view else (1, _FLIPPED_BITS)
-    layout = keys.code_bits, keys.count, keys.bits
-    return Probes(*_make_probes(layout, reach.ignored_bits, reach.check_sigmas, view, first, every, flips, soft, air))
+    weakest = np.full((keys.count, flips, len(air)), 0x7FFF, np.int16)
+    _find_weakest_bits(soft, np.array(key_starts(keys)), reach.ignored_bits, keys.bits, weakest)
+    groups = np.empty(((len(air) // every + 1) * keys.count, 7), np.int64)
+    buckets = np.empty(len(groups) << flips, np.uint32)
+    layout = keys.code_bits, keys.count, keys.bits  # numba is slow to recognise a named tuple as an argument.
+    made = _fill_probes(
+        layout, reach.ignored_bits, reach.check_sigmas, view, first, every, weakest, air, buckets, groups
+    )
+    return Probes(buckets[: made << flips], groups[:made])
 
 
 def join_probes(probes: list[Probes]) -> Probes:
@@ -67,7 +74,8 @@ def look_up(segment: Segment, reach: Reach, probes: Probes) -> NDArray[np.int64]
     buckets, groups = probes
     spread = max(0, reach.ignored_bits - segment.shift)
     if spread:  # The segment is mostly removed references, so its slots are finer than the probes.
-        buckets = (buckets[:, None] | np.arange(1 << spread, dtype=np.uint32) << segment.shift).ravel()
+        finer = np.arange(0, 1 << reach.ignored_bits, 1 << segment.shift, dtype=np.uint32)
+        buckets = (buckets[:, None] | finer).ravel()
         groups = groups * np.array([1 << spread, 1, 1, 1, 1, 1, 1])
     bits = position_bits(int(segment.starts[-1]))
     slots, directory, postings = segment.slots(buckets)
@@ -77,40 +85,37 @@ def look_up(segment: Segment, reach: Reach, probes: Probes) -> NDArray[np.int64]
 
 
 @kernel
-def _weakest_bits(soft: NDArray[np.int8], start: int, ignored: int, stop: int, count: int) -> NDArray[np.int16]:
-    """(count, slices): in the low five bits, which of a key's bits are the nearest to changing."""
-    weakest = np.full((count, soft.shape[1]), 0x7FFF, np.int16)
+def _find_weakest_bits(
+    soft: NDArray[np.int8], starts: NDArray[np.int64], ignored: int, bits: int, weakest: NDArray[np.int16]
+) -> None:
+    """Lowers `weakest` (keys, ranks, slices) to size << 5 | bit, for the bits of each key nearest to changing."""
     carried = np.empty(soft.shape[1], np.int16)
-    for bit in range(ignored, stop):
-        row = soft[start + bit]
-        for at in range(len(row)):
-            carried[at] = abs(row[at]) << 5 | bit
-        for rank in range(count):
-            held = weakest[rank]
+    for key in range(len(starts)):
+        for bit in range(ignored, bits):
+            row = soft[starts[key] + bit]
             for at in range(len(row)):
-                held[at], carried[at] = min(held[at], carried[at]), max(held[at], carried[at])
-    return weakest
+                carried[at] = abs(row[at]) << 5 | bit
+            for rank in range(weakest.shape[1]):
+                held = weakest[key, rank]
+                for at in range(len(row)):
+                    held[at], carried[at] = min(held[at], carried[at]), max(held[at], carried[at])
 
 
 @kernel
-def _make_probes(
+def _fill_probes(
     layout: tuple[int, int, int],
     ignored: int,
     sigmas: float,
     view: int,
     first: int,
     every: int,
-    flips: int,
-    soft: NDArray[np.int8],
+    weakest: NDArray[np.int16],
     air: NDArray[np.uint32],
-) -> tuple[NDArray[np.uint32], NDArray[np.int64]]:
-    keys = KeyLayout(*layout)
-    weakest = np.empty((keys.count, flips, len(air)), np.int16)
-    for key in range(keys.count):
-        weakest[key] = _weakest_bits(soft, key_start(keys, key), ignored, keys.bits, flips)
-    groups = np.empty(((len(air) // every + 1) * keys.count, 7), np.int64)
-    buckets = np.empty(len(groups) << flips, np.uint32)
-    made = 0
+    buckets: NDArray[np.uint32],
+    groups: NDArray[np.int64],
+) -> int:
+    """Returns how many groups it made."""
+    keys, flips, made = KeyLayout(*layout), weakest.shape[1], 0
     for at in range(-first % every, len(air), every):
         if not air[at, SCALE]:
             continue
@@ -130,7 +135,7 @@ def _make_probes(
             groups[made, _CHECK], groups[made, _LIMIT] = check_of(keys, air, at, 0, key), int(limit)
             groups[made, _COUNTED], groups[made, _STRONG] = counted, strong
             made += 1
-    return buckets[: made << flips], groups[:made]
+    return made
 
 
 @kernel
@@ -189,10 +194,10 @@ def _collect(
                     distance = np.int32(popcount(np.uint32(wrong & counted)) + 2 * popcount(np.uint32(wrong & strong)))
                     passed |= np.uint32(1 << at) if distance <= limit else np.uint32(0)
                 while passed:
-                    at = np.int64(base) + popcount((passed & -passed) - 1)
+                    place = np.int64(base) + popcount((passed & -passed) - 1)
                     passed &= passed - np.uint32(1)
-                    upper = np.int64(postings[at] >> np.uint64(32))
-                    if first <= at < stops[probe] and not (upper ^ buckets[probe] << bits) & bucket_mask:
+                    upper = np.int64(postings[place] >> np.uint64(32))
+                    if first <= place < stops[probe] and not (upper ^ buckets[probe] << bits) & bucket_mask:
                         found[min(count, len(found) - 1)] = group << 32 | upper
                         count += 1
             probe += 1

@@ -160,10 +160,8 @@ def _counting_sort(
     for position in range(len(records)):
         for index in range(layout.count):
             if records[position, -1] >> index & 1:
-                bucket, check = (
-                    bucket_of(layout, records, position, index),
-                    check_of(layout, records, position, 0, index),
-                )
+                bucket = bucket_of(layout, records, position, index)
+                check = check_of(layout, records, position, 0, index)
                 cursor = (bucket >> shift) + 1
                 postings[directory[cursor]] = (bucket << bits | position) << 32 | check
                 directory[cursor] += 1
