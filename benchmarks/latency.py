@@ -1,6 +1,6 @@
 """How soon `airtally watch` names an airing, by the wall clock.
 
-    python benchmarks/latency.py TEST/air/clean.mp3 TEST/truth.csv --home HOME
+    python -m benchmarks.latency TEST/air/clean.mp3 TEST/truth.csv --home HOME
 
 The recording is cut between airings into channels, which are all served at once in real time on loopback.
 HOME must hold the catalogue of the recording's references.
@@ -11,10 +11,8 @@ import bisect
 import csv
 import json
 import math
-import os
 import statistics
 import subprocess
-import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
@@ -26,6 +24,8 @@ from typing import Any
 import av
 
 from airtally_workers.demo.station import Recording, Station
+from benchmarks.command import PROGRAM, Airtally
+from benchmarks.processes import BenchmarkError
 
 _LEAD_IN_S = 3.0
 _CONNECT_S = 120.0
@@ -106,22 +106,20 @@ def _cuts(whole: Recording, airings: list[_Truth], seconds: float) -> list[int]:
 
 def _watch(parts: dict[str, Recording], home: Path) -> tuple[float, list[tuple[float, dict[str, Any]]]]:
     """When the recordings began, and each event with the time at which its line was read."""
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("AIRTALLY_")}
     with Station(parts) as station, ThreadPoolExecutor(1) as pool:
-        program = Path(sys.executable).with_name("airtally")
-        command = [str(program), "watch", "--json", "--home", str(home), *(f"{n}={station.url(n)}" for n in parts)]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, env=environment) as process:
+        command = [str(PROGRAM), "watch", "--json", *(f"{n}={station.url(n)}" for n in parts)]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, env=Airtally(home).environment) as process:
             reading = pool.submit(lambda: [(time.time(), json.loads(line)) for line in process.stdout or ()])
             try:
                 if not station.wait_for_listeners(len(parts), _CONNECT_S):
-                    raise RuntimeError("airtally watch did not connect.")
+                    raise BenchmarkError("airtally watch did not connect.")
                 on_air_at = station.go_on_air()
                 time.sleep(max(part.seconds for part in parts.values()) + 1)
             finally:
                 process.terminate()
             lines = reading.result()
     if process.returncode:
-        raise RuntimeError(f"airtally watch ended with status {process.returncode}.")
+        raise BenchmarkError(f"airtally watch ended with status {process.returncode}.")
     return on_air_at, lines
 
 

@@ -1,0 +1,1 @@
+"""Measurements of the installed command. `python -m benchmarks.acceptance` runs them all."""
