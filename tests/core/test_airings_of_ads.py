@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy import signal
+
 from studio import aired, events_of, joined, music, names, noise, part, silence, speech, spot, table, tone, voiced
 
 BEFORE, AFTER = speech(900, 5.013), music(901, 9)

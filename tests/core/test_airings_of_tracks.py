@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+
 from studio import RATE, aired, joined, music, names, part, silence, speech, spot, table, voiced
 
 BEFORE, AFTER = speech(900, 5.013), speech(901, 9)

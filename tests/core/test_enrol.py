@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
-from studio import MODEL, joined, noise, part, silence, speech, spot, tone
 
 from airtally.core.enrol import alike, fingerprint, same_content, sketch
 from airtally.core.fingerprint import Fingerprint
 from airtally.errors import MediaError
+from studio import MODEL, joined, noise, part, silence, speech, spot, tone
 
 SPOT = spot(1, 15)
 

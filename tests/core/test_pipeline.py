@@ -2,11 +2,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from studio import MODEL, RATE, aired, entries_of, events_of, joined, music, names, noise, part, speech, spot, table
 
 from airtally.core.pipeline import Pipeline
 from airtally.core.segment import Snapshot, build_segment
 from airtally.errors import ModelError, TableUnavailableError
+from studio import MODEL, RATE, aired, entries_of, events_of, joined, music, names, noise, part, speech, spot, table
 
 ADS = {f"spot-{n}": spot(n, 8 + 4 * n) for n in range(4)}
 TRACKS = {"song": music(5, 60)}

@@ -129,8 +129,13 @@ class Referee:
         ]
         for trail in trails:
             if trail.kind == "music" and _overlap_s(ad, trail) > 0.8 * ad.heard_s:
-                path = trail.path[trail.tail : trail.head + 1].astype(np.float64)
-                tracks.append(((trail.origin + path[:, AT]) * model.hop_s + model.slice_s / 2, path[:, SIMILARITY]))
+                path = trail.path[trail.tail : trail.head + 1]
+                tracks.append(
+                    (
+                        (trail.origin + path[:, AT].astype(np.float64)) * model.hop_s + model.slice_s / 2,
+                        path[:, SIMILARITY],
+                    )
+                )
         air_s = np.concatenate([piece.air_s for piece in ad.pieces])
         own = np.concatenate([piece.similarity for piece in ad.pieces])
         width = min(len(own), round(1 / ad.pieces[0].record_s))
