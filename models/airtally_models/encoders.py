@@ -1,5 +1,6 @@
 """Trained encoders. They are frozen, and are stored as plain arrays."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -33,8 +34,8 @@ class HaarEncoder:
         start, size, cells = np.moveaxis(self.filters.astype(np.int64), 2, 0)
         if not ((start >= 0) & (size > 0) & (cells > 0) & (cells < 4) & (start + size * cells <= self.shape)).all():
             raise ValueError("a filter reaches outside the slice")
-        if not (self.spreads > 0).all():
-            raise ValueError("a filter's spread is not positive")
+        if not (np.isfinite(self.spreads) & (self.spreads > 0)).all():
+            raise ValueError("a filter's spread is not a positive number")
 
     @property
     def bits_per_filter(self) -> int:
@@ -50,6 +51,8 @@ class HaarEncoder:
 
     def soft_bits(self, integral: NDArray[np.int32], fraction_bits: int = 0) -> NDArray[np.int8]:
         """(bits, slices) for every whole slice in an integral image, which may be in fixed point."""
+        if len(integral) != math.prod(length + 1 for length in self.shape[1:]):
+            raise ValueError(f"the encoder needs frames of shape {self.shape[1:]}")
         responses = haar.respond(integral, self._corners, max(0, integral.shape[1] - self.shape[0]))
         if fraction_bits:
             responses >>= fraction_bits

@@ -43,7 +43,7 @@ def try_filters(
     seed: int = 0,
     advance: Callable[[float], None] = lambda share: None,
 ) -> Candidates:
-    """`clean` and `distorted` are matching slices, (pairs, frames, ...); shuffling them gives as many that do not match.
+    """`clean` and `distorted` are matching slices, (pairs, frames, ...); shuffled, they are the non-matching ones.
 
     A regulariser needs `runs`: stretches of features, (runs, more frames, ...), that span many slices.
     """

@@ -22,15 +22,15 @@ def mutual_information(responses: NDArray[np.int32]) -> NDArray[np.float64]:
     """MIR, equation 3.18: the information that consecutive responses share, were they Gauss-Markov."""
     unit = _standardised(responses)
     rho = np.einsum("frs,frs->f", unit[:, :, 1:], unit[:, :, :-1]).astype(np.float64) / (unit.shape[2] - 1)
-    return -0.5 * np.log(np.maximum(1 - rho**2, 1e-9))
+    return np.asarray(-0.5 * np.log(np.maximum(1 - rho**2, 1e-9)))
 
 
 def average_correlation(responses: NDArray[np.int32]) -> NDArray[np.float64]:
     """ACCR, equation 3.21: the mean size of the correlation between the responses to any two slices of a run."""
     unit = _standardised(responses)
     rho, length = np.abs(unit.transpose(0, 2, 1) @ unit), unit.shape[2]
-    off_diagonal: NDArray[np.float64] = rho.sum(axis=(1, 2), dtype=np.float64) - np.trace(rho, axis1=1, axis2=2)
-    return off_diagonal / (length**2 - length)
+    off_diagonal = rho.sum(axis=(1, 2), dtype=np.float64) - np.trace(rho, axis1=1, axis2=2)
+    return np.asarray(off_diagonal / (length**2 - length))
 
 
 REGULARISERS: dict[str, Regulariser] = {"mir": mutual_information, "accr": average_correlation}

@@ -30,7 +30,7 @@ def distance(reference: Codes, query: Codes) -> float:
         raise ValueError("the query must be a non-empty array of codes, (slices, bytes), as wide as the reference's")
     if len(query) > len(reference):
         return np.inf
-    word = np.uint64 if query.shape[1] % 8 == 0 else np.uint8
+    word: type[np.unsignedinteger] = np.uint64 if query.shape[1] % 8 == 0 else np.uint8
     words = [np.ascontiguousarray(codes, np.uint8).view(word) for codes in (reference, query)]
     return _least_distance(words[0].ravel(), words[1].ravel(), words[0].shape[1]) / (8 * query.size)
 

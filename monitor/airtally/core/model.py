@@ -4,7 +4,6 @@ import hashlib
 import io
 import json
 import zipfile
-import zlib
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
@@ -21,6 +20,7 @@ from airtally_models.encoders import HaarEncoder
 
 _FORMAT = 1
 _MAX_UNPACKED_BYTES = 64 << 20
+_MAX_SLICE_FRAMES = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,11 +38,12 @@ class Model:
 
     def __post_init__(self) -> None:
         bits, keys = self.encoder.bits, self.keys
-        if self.encoder.shape[1:] != (self.features.bands,):
+        if self.encoder.shape[1:] != (self.features.bands,) or self.slice_frames > _MAX_SLICE_FRAMES:
             raise ValueError("the filters do not fit the features")
-        if bits % 8 or not 0 < bits <= 32 * CODE_WORDS or not self.chance > 0:
+        if bits % 8 or not 0 < bits <= 32 * CODE_WORDS or not 0 < self.chance < np.inf:
             raise ValueError(f"a code must have a multiple of 8 bits, up to {32 * CODE_WORDS}, and vary by chance")
-        if keys.code_bits != bits or not (1 <= keys.count <= 8 and 8 <= keys.bits <= min(24, bits - 8)):
+        whole = all(isinstance(number, int) for number in keys)
+        if not (whole and keys.code_bits == bits and 1 <= keys.count <= 8 and 8 <= keys.bits <= min(24, bits - 8)):
             raise ValueError("the keys do not fit the code")
 
     @property
@@ -98,9 +99,14 @@ class Model:
                 raise ValueError(f"it unpacks to more than {_MAX_UNPACKED_BYTES >> 20} MB")
             with np.load(io.BytesIO(data), allow_pickle=False) as arrays:
                 settings = json.loads(arrays["settings"].tobytes())
-                if settings["format"] != _FORMAT:
-                    raise ModelError(f"is in model format {settings['format']}, which a newer Airtally wrote.")
+                if settings["format"] > _FORMAT:
+                    raise ModelError(
+                        f"is in model format {settings['format']}, which a newer Airtally wrote. Upgrade this one."
+                    )
                 features, keys = AudioFeatures(**settings["features"]), KeyLayout(**settings["keys"])
-                return cls(features, HaarEncoder.from_arrays(arrays), keys, settings["chance"], settings["recipe"])
-        except (ValueError, KeyError, TypeError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
+                encoder = HaarEncoder.from_arrays(arrays)
+                return cls(features, encoder, keys, settings["chance"], dict(settings["recipe"]))
+        except ModelError:
+            raise
+        except Exception as error:  # On damaged input, zipfile and NumPy raise a dozen kinds, MemoryError included.
             raise ModelError(f"is not an Airtally model: {error}") from error

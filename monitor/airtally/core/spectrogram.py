@@ -36,10 +36,12 @@ class AudioFeatures:
     def __post_init__(self) -> None:
         if not (
             self.kind in ("energies", "centroids")
+            and all(isinstance(n, int) for n in (self.rate, self.window_samples, self.hop_samples, self.bands))
             and 0 < self.hop_samples <= self.window_samples <= self.rate <= 48_000
             and 0 < self.low_hz < self.high_hz < self.rate / 2
             and 0 < self.bands <= 1024
-            and self.knee_hz > 0
+            and 0 < self.knee_hz < np.inf
+            and 0 <= self.floor_db < np.inf
         ):
             raise ValueError("the feature settings are out of range")
 
@@ -51,7 +53,7 @@ class AudioFeatures:
     def window_s(self) -> float:
         return self.window_samples / self.rate
 
-    def band_at(self, hz: NDArray[np.float64]) -> NDArray[np.float64]:
+    def band_at(self, hz: NDArray[np.floating]) -> NDArray[np.float64]:
         """Where frequencies lie on the scale on which band i runs from i to i + 1."""
         low, high = np.log1p(np.array([self.low_hz, self.high_hz]) / self.knee_hz)
         places: NDArray[np.float64] = (np.log1p(hz / self.knee_hz) - low) / (high - low) * self.bands
@@ -66,7 +68,7 @@ class AudioFeatures:
     def _window(self) -> NDArray[np.float32]:
         # Scaled so that the squared spectrum sums to the mean square of the samples.
         window = np.hanning(self.window_samples + 1)[:-1]
-        return (window / np.sqrt((window**2).sum() * self.window_samples / 2)).astype(np.float32)
+        return np.asarray(window / np.sqrt((window**2).sum() * self.window_samples / 2), np.float32)
 
     @cached_property
     def _shares(self) -> tuple[NDArray[np.uint32], NDArray[np.float32]]:

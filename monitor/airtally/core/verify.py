@@ -33,7 +33,7 @@ class Seed(NamedTuple):
     stop: int
     serial: int
     significance: float
-    index: int
+    index: int  # type: ignore[assignment]  # Hides tuple.index, which nothing needs.
     at: int
     view: int
     span: int

@@ -74,7 +74,7 @@ class Transmitter:
         moved = fft.irfft(fft.rfft(sound), round(len(sound) / speed))
         return np.pad(level(moved), (delay_samples, len(sound)))[: len(sound)]
 
-    def _shaped(self, sound: Sound, gain: Callable[[NDArray[np.float64]], NDArray[np.float64]]) -> Sound:
+    def _shaped(self, sound: Sound, gain: Callable[[NDArray[np.floating]], NDArray[np.floating]]) -> Sound:
         gains = gain(np.fft.rfftfreq(len(sound), 1 / self.rate)).astype(np.float32)
         return np.asarray(fft.irfft(fft.rfft(sound) * gains, len(sound)), np.float32)
 

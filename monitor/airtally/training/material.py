@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from airtally.errors import AirtallyError
 from airtally.media import read_audio
-from airtally.parallel import parallel_map
+from airtally.parallel import WorkerError, parallel_map
 
 EXCERPT_S = 8
 MOST_EXCERPTS = 2400
@@ -29,7 +29,8 @@ def gather(
     for place, outcome in enumerate(parallel_map(lambda item: _cut(item[1], rate, (seed, item[0])), order)):
         advance()
         if isinstance(outcome.error, AirtallyError):
-            skipped(str(outcome.error))
+            crashed = isinstance(outcome.error, WorkerError)
+            skipped(f"{outcome.item[1]}: {outcome.error}" if crashed else str(outcome.error))
             continue
         excerpts, short = outcome.result()
         kept += [(luck, (place, number), sound) for luck, number, sound in excerpts]

@@ -55,6 +55,7 @@ def make_pairs(
         return clean, distorted[np.minimum(np.rint(np.arange(len(clean)) / speed).astype(int), len(clean) - 1)]
 
     made = [pair(0)]  # Compiles the kernels once, before the workers are forked.
+    advance()
     for outcome in parallel_map(pair, range(1, count)):
         made.append(outcome.result())
         advance()

@@ -22,7 +22,7 @@ _LEAST_EXCERPTS, _LEAST_VOICES = 40, 8
 _TRAINING_EXCERPTS, _VALIDATION_EXCERPTS = 1600, 500
 _PAIRS_PER_EXCERPT = 12
 _RUNS, _RUN_SLICES = 600, 32
-_SHARES = {"reading": 0.3, "distorting": 0.3, "trying": 0.1, "boosting": 0.3}
+_SHARES = {"reading": 0.3, "distorting": 0.3, "trying": 0.1, "boosting": 0.2, "validating": 0.1}
 
 
 def train(
@@ -43,6 +43,7 @@ def train(
         raise AirtallyError("Plain boosting (spb) has no regulariser for gamma to weigh. Choose accr or mir.")
     if not all(0 <= gamma < np.inf for gamma in gammas):
         raise AirtallyError("Gamma must be a number from 0 up.")
+    voices = list(voices)
     plan, files, voice_files = RECIPES[recipe], find_media(paths), find_media(voices)
 
     def step(stage: str, steps: int) -> Callable[[], None]:
@@ -51,7 +52,7 @@ def train(
     read = step("reading", len(files) + len(voice_files))
     programme, speech = (gather(some, plan.features.rate, seed, read, skipped) for some in (files, voice_files))
     _require(len(programme), _LEAST_EXCERPTS, "sound to train on")
-    if voice_files:
+    if voices:
         _require(len(speech), _LEAST_VOICES, "voices")
     # Excerpts lie file after file, so at most one file is on both sides of the split.
     first, second = np.split(programme, [len(programme) * 3 // 4])
@@ -65,9 +66,8 @@ def train(
 
 def _require(excerpts: int, least: int, what: str) -> None:
     if excerpts < least:
-        raise AirtallyError(
-            f"There are {excerpts * EXCERPT_S} s of {what}, silence aside, and at least {least * EXCERPT_S} s are needed."
-        )
+        found_s, needed_s = excerpts * EXCERPT_S, least * EXCERPT_S
+        raise AirtallyError(f"There are {found_s} s of {what}, silence aside, and at least {needed_s} s are needed.")
 
 
 def fit(
@@ -91,13 +91,15 @@ def fit(
         seed=seed,
         advance=lambda share: advance(share * _SHARES["trying"]),
     )
-    encoders, missed, strangers, query_frames = {}, {}, None, round(plan.query_s / hop_s)
+    encoders, missed, query_frames = {}, {}, round(plan.query_s / hop_s)
     for gamma in gammas:
-        encoder = encoders[gamma] = candidates.boost(plan.filters, gamma)
-        strangers = validation.strangers_among(encoder, held_out, query_frames) if strangers is None else strangers
-        missed[gamma] = round(validation.false_negatives(encoder, held_out, strangers, query_frames), 4)
+        encoders[gamma] = candidates.boost(plan.filters, gamma)
         advance(_SHARES["boosting"] / len(gammas))
-    assert strangers is not None
+    # Every gamma is judged against the same strangers.
+    strangers = validation.strangers_among(encoders[gammas[0]], held_out, query_frames)
+    for gamma, encoder in encoders.items():
+        missed[gamma] = round(validation.false_negatives(encoder, held_out, strangers, query_frames), 4)
+        advance(_SHARES["validating"] / len(encoders))
     best = min(missed, key=missed.__getitem__)
     chance = validation.chance(encoders[best], held_out, strangers, hop_s, usual_stride(hop_s))
     if not chance > 0:

@@ -1,5 +1,7 @@
 """Measures an encoder on pairs that it was not trained on."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -12,6 +14,7 @@ from airtally_models.jit import kernel
 
 FALSE_POSITIVES = 0.02
 _RELATED_SIGMAS = 8
+_SIGMAS_PER_MAD = 1.4826
 
 
 def _distances(encoder: HaarEncoder, pairs: Pairs, queried: NDArray[np.int16], frames: int) -> NDArray[np.float64]:
@@ -25,7 +28,7 @@ def strangers_among(encoder: HaarEncoder, pairs: Pairs, query_frames: int) -> ND
     """(excerpts, excerpts): which are unrelated. Real folders hold repeats, and several mixes of one piece."""
     distances = _distances(encoder, pairs, pairs.clean, query_frames)
     typical = np.median(distances)
-    return np.asarray(distances > typical - _RELATED_SIGMAS * 1.4826 * np.median(np.abs(distances - typical)))
+    return np.asarray(distances > typical - _RELATED_SIGMAS * _SIGMAS_PER_MAD * np.median(np.abs(distances - typical)))
 
 
 def false_negatives(encoder: HaarEncoder, pairs: Pairs, strangers: NDArray[np.bool_], query_frames: int) -> float:
@@ -44,8 +47,8 @@ def chance(encoder: HaarEncoder, pairs: Pairs, strangers: NDArray[np.bool_], hop
     references, queries = (np.stack([_packed(encoder, one) for one in side]) for side in (pairs.clean, pairs.distorted))
     sums = _summed_similarities(queries, references, stride)[strangers]
     # The median is deaf to the odd pair that does share material.
-    spread = 1.4826 * float(np.median(np.abs(sums))) * stride * hop_s if len(sums) else 0.0
-    return round(spread / float(queries.shape[1] * hop_s) ** 0.5, 4)
+    spread = _SIGMAS_PER_MAD * float(np.median(np.abs(sums))) * stride * hop_s if len(sums) else 0.0
+    return round(spread / math.sqrt(queries.shape[1] * hop_s), 4)
 
 
 def _packed(encoder: HaarEncoder, features: NDArray[np.int16]) -> NDArray[np.uint32]:
