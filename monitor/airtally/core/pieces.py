@@ -92,6 +92,16 @@ def pieces_of(model: Model, trail: Trail) -> list[Piece]:
             not path[max(0, first - near) : first, SOUNDING].all(),
             not path[stop : stop + near, SOUNDING].all(),
         )
-        for first, stop in runs.tolist()
+        for first, stop in (_sharpened(path[:, SIMILARITY], *run, near, trail) for run in runs.tolist())
     ]
     return [piece for piece in pieces if piece.significant]
+
+
+def _sharpened(similarity: NDArray[np.float32], first: int, stop: int, near: int, trail: Trail) -> tuple[int, int]:
+    """A slice that is mostly past a track's edge still matches a little. The edge is where half of it does."""
+    if trail.kind == "music" and stop - first >= 4 * near:
+        values = similarity[first:stop]
+        ends = [side[: 2 * near].tolist() for side in (values, values[::-1])]
+        head, tail = (next(n for n in range(near + 1) if n == near or end[n] >= 0.4 * min(end[near:])) for end in ends)
+        return first + head, stop - tail
+    return first, stop

@@ -23,9 +23,12 @@ _STALL_S = 5.0
 """The longest that a play-out may halt and then resume where it was."""
 _LOOP_S = 60.0
 """A shorter track that starts over is being looped; a longer one is being played again."""
-_SIGNIFICANCE = {"ad": 11.0, "music": 10.0}
-_SIGNIFICANCE_OF_A_SCRAP = 22.0
-"""More for an ad, by the share that is missing: one voice saying the same words twice matches a few seconds well."""
+_SIGNIFICANCE = {"ad": 11.0, "music": 13.0}
+_MORE_FOR_A_PART = {"ad": 22.0, "music": 8.0}
+"""By the share that is missing: one voice saying the same words, or one drum loop, matches a few seconds well."""
+_BRIEF_S, _SUSTAINED_S = 6.0, 11.0
+"""Between these lengths a part of a track stops needing more."""
+_CLEAR, _LONGEST_SPOT_S = 0.62, 130.0
 _SURELY_ITSELF = 0.4
 _FRAGMENT_S = {"ad": 4.0, "music": 2.0}
 _FRAGMENT_SHARE = 0.6
@@ -68,6 +71,10 @@ class Play:
         """Less a price for splices: two scraps from anywhere in a reference come by chance more often than one."""
         return significance(self.pieces[0].model, self.evidence, self.heard_s) - 2 * min(2, self.splices)
 
+    @property
+    def clear(self) -> bool:
+        return self.evidence >= _CLEAR * self.heard_s
+
     @cached_property
     def splices(self) -> int:
         return sum(not _in_time(a, b) for a, b in pairwise(self.pieces))
@@ -81,7 +88,13 @@ class Play:
             return False  # Mostly the bed alone matched: this is another spot on the same music.
         missing_s, unheard_s, audible_s = self.missing_s
         doubt = (missing_s - unheard_s / 2) / audible_s
-        if kind == "ad" and self.significance < _SIGNIFICANCE[kind] + _SIGNIFICANCE_OF_A_SCRAP * doubt:
+        if kind == "music":
+            doubt *= min(1, max(0, (_SUSTAINED_S - self.heard_s) / (_SUSTAINED_S - _BRIEF_S)))
+        # Play-out loses a head, a middle or a tail. A faint match to just a spot's middle is shared material.
+        inner = kind == "ad" and min(self.lost_head_s, self.lost_tail_s) > 1 and audible_s < _LONGEST_SPOT_S
+        if inner and doubt > 0.5 and not self.clear:
+            return False
+        if self.significance < _SIGNIFICANCE[kind] + _MORE_FOR_A_PART[kind] * doubt:
             return False
         long_enough = self.heard_s + piece.model.slice_s >= _FRAGMENT_S[kind]
         return long_enough or audible_s - missing_s >= _FRAGMENT_SHARE * (audible_s - unheard_s)

@@ -86,7 +86,9 @@ class Tracker:
                 opened.trails.append(trail)
                 self._examined[trail] = math.inf
                 return []
-        if trail.kind == "ad" and play.lost_head_s > 1.0 and not play.convincing:
+        # Only a play that began at its beginning, or is loud and clear, is expected to go on until it convinces.
+        promising = play.lost_head_s <= 1.0 or (trail.kind == "music" and play.clear)
+        if not (promising or play.convincing):
             return []
         self._examined[trail] = math.inf
         airing = replace(play.airing(self._new_id(), self._channel), complete=None)
