@@ -5,7 +5,8 @@ UV ?= .tools/bin/uv
 BIN := .venv/bin
 
 # What the tests run besides Python.
-TEST_PACKAGES := git icecast2 redis-server
+TEST_PACKAGES := ffmpeg git icecast2 libasound2-plugins libportaudio2 openssl postgresql pulseaudio pulseaudio-utils \
+	redis-server
 
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 apt_install = $(SUDO) apt-get update -qq && \
