@@ -1,78 +1,124 @@
-"""Prometheus metrics (docs/metrics.md). Histograms carry no channel label, so that hundreds of channels stay cheap."""
+"""Prometheus metrics (docs/metrics.md). Histograms carry no channel label, so that hundreds of channels stay cheap.
+
+Each process has one `Metrics`. Workers `drain` theirs into the supervisor's, which alone is served.
+"""
 
 from collections.abc import Mapping
 from typing import get_args
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+from prometheus_client import CollectorRegistry, Counter, ProcessCollector
 
 from airtally.core.reference import Kind
-from airtally_workers.events import Event, HealthEvent, State
+from airtally_workers.events import Event, HealthEvent, LiveAiringEvent, State
+from airtally_workers.tally import Family, Tally, Values
 
 _LATENCY_BUCKETS_S = (0.5, 1, 1.25, 1.5, 1.75, 2, 2.5, 3, 4, 6, 10, 20, 60)
 _LAG_BUCKETS_S = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60)
 _STAGE_BUCKETS_S = (0.00005, 0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 1)
 
+_OF_EVENTS = {
+    "airings": Family("counter", "Airings that ended.", ("channel", "kind")),
+    "retractions": Family("counter", "Airings that started and were withdrawn.", ("channel",)),
+    "channel_state": Family("gauge", "1 for the state a channel is in.", ("channel", "state")),
+    "detection_latency_seconds": Family(
+        "histogram", "From an airing's beginning to its started event.", (), _LATENCY_BUCKETS_S
+    ),
+}
+"""The supervisor counts these from what it publishes, so they agree with the events even when a worker is killed."""
+_OF_AUDIO = {
+    "audio_seconds": Family("counter", "Audio that was matched.", ("channel",)),
+    "unheard_seconds": Family("counter", "Air that was not matched, for any reason.", ("channel",)),
+    "dropped_audio_seconds": Family("counter", "Audio that was received and found no room in a queue.", ("channel",)),
+    "reconnects": Family("counter", "Times that a source was connected to again.", ("channel",)),
+    "spooled_audio_seconds": Family("gauge", "Audio that waits on disk for the table.", ("channel",)),
+}
+_OF_WORK = {
+    "table_lookups": Family("counter", "Keys looked up in the table."),
+    "processing_lag_seconds": Family("histogram", "From decoding a block to having handled it.", (), _LAG_BUCKETS_S),
+    "stage_seconds": Family("histogram", "Time a stage took for one step of a channel.", ("stage",), _STAGE_BUCKETS_S),
+    "workers": Family("gauge", "Worker processes that are running channels."),
+    "isolated_channels": Family("gauge", "Channels that were given a process of their own for harming one."),
+    "worker_failures": Family("counter", "Worker processes that were lost.", ("how",)),
+    "worker_cpu_seconds": Family("counter", "CPU time of all workers, past and present."),
+    "worker_memory_bytes": Family("gauge", "Resident memory of all workers."),
+    "config_valid": Family("gauge", "0 while the configuration file holds an edit that was refused."),
+}
+
 
 class Metrics:
     def __init__(self) -> None:
         self.registry = CollectorRegistry()
+        self.tally = Tally("airtally_", _OF_EVENTS | _OF_AUDIO | _OF_WORK)
+        self.registry.register(self.tally)
         ProcessCollector(registry=self.registry)
-        self.airings = self._counter("airings", "Airings that ended.", "channel", "kind")
-        self.retractions = self._counter("retractions", "Airings that started and were withdrawn.", "channel")
-        self.audio = self._counter("audio_seconds", "Audio that was matched.", "channel")
-        self.unheard = self._counter("unheard_seconds", "Air that was not matched, for any reason.", "channel")
-        self.lookups = self._counter("table_lookups", "Keys looked up in the table.")
-        self.dropped_events = self._counter("dropped_events", "Events that never reached a sink.", "sink")
-        self.state = Gauge(
-            "airtally_channel_state", "1 for the state a channel is in.", ["channel", "state"], registry=self.registry
+        self.dropped_events = Counter(
+            "airtally_dropped_events_total", "Events that never reached a sink.", ["sink"], registry=self.registry
         )
-        self.latency = self._histogram(
-            "detection_latency", "From an airing's beginning to its started event.", _LATENCY_BUCKETS_S
-        )
-        self.lag = self._histogram("processing_lag", "From decoding a block to having handled it.", _LAG_BUCKETS_S)
-        self.stage = self._histogram("stage", "Time a stage took for one step of a channel.", _STAGE_BUCKETS_S, "stage")
 
-    def _counter(self, name: str, meaning: str, *labels: str) -> Counter:
-        return Counter(f"airtally_{name}_total", meaning, labels, registry=self.registry)
+    def drain(self) -> Values:
+        """What this process has measured since the last call, for the supervisor's `tally.absorb`."""
+        return {key: value for key, value in self.tally.drain().items() if key[0] not in _OF_EVENTS}
 
-    def _histogram(self, name: str, meaning: str, buckets: tuple[float, ...], *labels: str) -> Histogram:
-        return Histogram(f"airtally_{name}_seconds", meaning, labels, buckets=buckets, registry=self.registry)
+    def published(self, event: Event) -> None:
+        if isinstance(event, HealthEvent):
+            for state in get_args(State):
+                self.tally.put("channel_state", (event.channel, state), float(state == event.state))
+        elif isinstance(event, LiveAiringEvent):
+            if event.event == "started":
+                self.tally.observe("detection_latency_seconds", (), max(0.0, event.at - event.started_at))
+            elif event.event == "ended":
+                self.tally.add("airings", (event.airing.channel, event.airing.kind))
+            elif event.event == "retracted":
+                self.tally.add("retractions", (event.airing.channel,))
 
 
 class ChannelMetrics:
     """All that a channel records. Its series exist from the start, so that `increase()` sees a first airing."""
 
     def __init__(self, metrics: Metrics, channel: str) -> None:
-        self._metrics = metrics
-        self.heard = metrics.audio.labels(channel).inc
-        self.skipped = metrics.unheard.labels(channel).inc
-        self.lagged = metrics.lag.observe
-        self._airings = {kind: metrics.airings.labels(channel, kind) for kind in get_args(Kind)}
-        self._retractions = metrics.retractions.labels(channel)
-        self._states = {state: metrics.state.labels(channel, state) for state in get_args(State)}
+        self._tally, self._labels = metrics.tally, (channel,)
+        self.published = metrics.published
+        self._tally.open(channel)
+        for name in (*_OF_AUDIO, "retractions"):
+            self._tally.add(name, self._labels, 0)
+        for kind in get_args(Kind):
+            self._tally.add("airings", (channel, kind), 0)
+        for state in get_args(State):
+            self._tally.add("channel_state", (channel, state), 0)
         self.new_pipeline()
+
+    def close(self) -> None:
+        """Removes the channel's series."""
+        self._tally.close(*self._labels)
 
     def new_pipeline(self) -> None:
         self._lookups = 0
         self._stage_s: dict[str, float] = {}
 
+    def heard(self, seconds: float) -> None:
+        self._tally.add("audio_seconds", self._labels, seconds)
+
+    def skipped(self, seconds: float) -> None:
+        self._tally.add("unheard_seconds", self._labels, seconds)
+
+    def dropped(self, seconds: float) -> None:
+        self._tally.add("dropped_audio_seconds", self._labels, seconds)
+
+    def reconnected(self) -> None:
+        self._tally.add("reconnects", self._labels)
+
+    def spooled(self, seconds_waiting: float) -> None:
+        self._tally.put("spooled_audio_seconds", self._labels, seconds_waiting)
+
+    def lagged(self, seconds: float) -> None:
+        self._tally.observe("processing_lag_seconds", (), seconds)
+
     def decoded(self, cpu_s: float) -> None:
-        self._metrics.stage.labels("decode").observe(cpu_s)
+        self._tally.observe("stage_seconds", ("decode",), cpu_s)
 
     def ticked(self, lookups: int, stage_s: Mapping[str, float]) -> None:
         """Takes the pipeline's running totals."""
-        self._metrics.lookups.inc(lookups - self._lookups)
+        self._tally.add("table_lookups", (), lookups - self._lookups)
         for stage, seconds in stage_s.items():
-            self._metrics.stage.labels(stage).observe(seconds - self._stage_s.get(stage, 0.0))
+            self._tally.observe("stage_seconds", (stage,), seconds - self._stage_s.get(stage, 0.0))
         self._lookups, self._stage_s = lookups, dict(stage_s)
-
-    def published(self, event: Event) -> None:
-        if isinstance(event, HealthEvent):
-            for state, gauge in self._states.items():
-                gauge.set(state == event.state)
-        elif event.event == "started":
-            self._metrics.latency.observe(max(0.0, event.at - event.started_at))
-        elif event.event == "ended":
-            self._airings[event.airing.kind].inc()
-        else:
-            self._retractions.inc()
