@@ -7,7 +7,7 @@ from pathlib import Path
 from airtally.errors import MediaError
 
 _SOUND = "aac ac3 adts aif aifc aiff amr ape au bwf caf dts eac3 ec3 flac latm m4a m4b mka mp1 mp2 mp3 mpa oga ogg opus"
-_MORE_SOUND = "rf64 spx tta w64 wav weba wma wv"
+_MORE_SOUND = "g722 rf64 spx tta w64 wav weba wma wv"
 _PICTURES = "3gp asf avi dv flv gxf m2t m2ts m4v mkv mov mp4 mpeg mpg mts mxf ogv ts vob webm wmv"
 MEDIA_SUFFIXES = frozenset(f".{suffix}" for suffix in f"{_SOUND} {_MORE_SOUND} {_PICTURES}".split())
 
