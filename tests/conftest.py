@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from servers import redis_server
+from servers import database_url, postgres_server, redis_server
 
-__all__ = ["redis_server"]
+__all__ = ["database_url", "postgres_server", "redis_server"]
 
 
 @pytest.fixture(autouse=True)

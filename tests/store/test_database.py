@@ -1,6 +1,4 @@
 import multiprocessing
-import sqlite3
-from contextlib import closing
 
 import pytest
 import sqlalchemy as sa
@@ -10,20 +8,20 @@ from alembic.migration import MigrationContext
 from airtally.settings import Settings
 from airtally.store import schema
 from airtally.store.database import Database
-from airtally.store.location import BusyError, StoreError, database_path
+from airtally.store.location import BusyError, StoreError, locate
 from airtally.store.peek import REVISION, list_references, schema_revision
 from airtally.store.register import Register
 
 
 @pytest.fixture
-def settings(tmp_path):
-    return Settings(tmp_path / "a 100% odd? #höme")
+def settings(tmp_path, database_url):
+    return Settings(tmp_path / "a 100% odd? #höme", database_url=database_url)
 
 
 def test_the_migrations_make_the_schema(settings):
     with Database(settings).reading() as connection:
         assert compare_metadata(MigrationContext.configure(connection), schema.metadata) == []
-    assert schema_revision(database_path(settings)) == REVISION
+    assert schema_revision(locate(settings)) == REVISION
 
 
 def test_listing_makes_no_database(settings):
@@ -44,7 +42,7 @@ def test_processes_that_start_together_make_one_catalogue(settings):
 
 def test_a_transaction_that_fails_leaves_nothing(settings):
     database = Database(settings)
-    with pytest.raises(StoreError, match="FOREIGN KEY"), database.writing() as connection:
+    with pytest.raises(StoreError, match="(?i)foreign key"), database.writing() as connection:
         register = Register(connection)
         register.add_version("a", register.add_recording(30), "hash", "ad", {})
         register.add_version("b", 999, "hash", "ad", {})
@@ -57,22 +55,49 @@ def test_the_lock_admits_one_writer(settings):
 
 
 def test_a_newer_schema_is_refused(settings):
-    Database(settings)
-    with closing(sqlite3.connect(database_path(settings))) as connection, connection:
-        connection.execute("UPDATE alembic_version SET version_num = '9999'")
+    with Database(settings).writing() as connection:
+        connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
     with pytest.raises(StoreError, match="newer Airtally"):
         list_references(settings)
 
 
-def test_a_file_that_is_no_database_is_named_and_left_alone(settings):
+def test_a_file_that_is_no_database_is_named_and_left_alone(tmp_path):
+    settings = Settings(tmp_path / "home")
     settings.home.mkdir()
-    database_path(settings).write_text("my notes " * 100)
+    locate(settings).write_text("my notes " * 100)
     with pytest.raises(StoreError, match=r"airtally\.db.*not a database"):
         Database(settings)
-    assert database_path(settings).read_text() == "my notes " * 100
+    assert locate(settings).read_text() == "my notes " * 100
 
 
-def test_an_unusable_url_is_refused_without_showing_it(tmp_path):
-    with pytest.raises(StoreError, match="SQLite") as caught:
-        Database(Settings(tmp_path, database_url="mysql://me:hunter2@127.0.0.1/db"))
+def test_the_lock_is_free_again_at_once_and_its_holder_may_take_it_twice(settings):
+    database, taken = Database(settings), 0
+    for _ in range(5):
+        with database.locked(0), database.locked(0):
+            taken += 1
+    assert taken == 5
+
+
+def test_a_reader_sees_one_moment(settings):
+    database, count = Database(settings), sa.select(sa.func.count()).select_from(schema.generations)
+    with database.reading() as reader:
+        before = reader.scalar(count)
+        with database.writing() as writer:
+            Register(writer).advance()
+        assert reader.scalar(count) == before
+
+
+@pytest.mark.parametrize(
+    ("url", "said"),
+    [
+        ("mysql://me:hunter2@127.0.0.1:{port}/db", "SQLite"),
+        ("postgresql://airtally:hunter2@127.0.0.1:{port}/postgres", "password authentication failed"),
+        ("postgresql://airtally@127.0.0.1:{port}/postgres?password=hunter2", "password authentication failed"),
+        ("postgresql://airtally:hunter2/x@127.0.0.1:{port}/postgres", "not valid"),
+        ("postgresql://airtally:hunter2%zz@127.0.0.1:{port}/postgres", "not valid"),
+    ],
+)
+def test_an_unusable_url_is_refused_without_showing_it(tmp_path, postgres_server, url, said):
+    with pytest.raises(StoreError, match=said) as caught:
+        Database(Settings(tmp_path, database_url=url.format(port=postgres_server.port)))
     assert "hunter2" not in str(caught.value)

@@ -22,8 +22,7 @@ from airtally.media import conform, find_media
 from airtally.models import default_model
 from airtally.settings import Settings
 from airtally.store.codes import Codes
-from airtally.store.location import database_path
-from airtally.store.peek import list_references
+from airtally.store.peek import has_database, list_references
 
 PathLike = str | os.PathLike[str]
 
@@ -99,7 +98,7 @@ class Catalogue:
     def remove(self, ids: str | Iterable[str]) -> None:
         """Remove all of them or, if one is unknown, none. Their aliases stay."""
         names = list(dict.fromkeys(map(checked_id, [ids] if isinstance(ids, str) else ids)))
-        if not database_path(self.settings).exists():
+        if not has_database(self.settings):
             raise CatalogueError(f"There is no catalogue in {self.settings.home}.")
         self._keeper.check_table()
         with self._keeper.changing() as (_, register):

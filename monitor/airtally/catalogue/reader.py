@@ -12,7 +12,7 @@ from airtally.errors import ModelError, TableUnavailableError
 from airtally.models import default_model
 from airtally.settings import Settings
 from airtally.store.generation import Generation
-from airtally.store.location import BusyError, StoreError
+from airtally.store.location import AwayError, BusyError, StoreError
 from airtally.store.peek import owned_generation
 from airtally.table.shelf import TableRefusedError
 from airtally.table.view import TableMissingError, TableView
@@ -41,6 +41,8 @@ class TableReader:
             try:
                 generation = owned_generation(self._settings, medium)
                 snapshot = self._read_only(medium) if generation is None else self._read_own(medium, generation)
+            except AwayError as error:
+                snapshot = self._read_unchecked(medium, error)
             except (StoreError, ModelError) as error:
                 raise TableUnavailableError(str(error)) from error
             self._served.add(medium)
@@ -66,6 +68,13 @@ class TableReader:
             if self._settings.redis_url or view.has_read:
                 raise
             return _empty(medium)
+
+    def _read_unchecked(self, medium: Medium, away: AwayError) -> Snapshot:
+        """Nobody can change the catalogue while its database is away, so the table as published is still good."""
+        try:
+            return self._views[medium].read().snapshot
+        except (TableUnavailableError, ModelError) as error:
+            raise TableUnavailableError(f"{away} {error}") from error
 
     def _read_own(self, medium: Medium, generation: Generation) -> Snapshot:
         view = self._views[medium]

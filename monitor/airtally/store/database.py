@@ -1,15 +1,17 @@
-"""Connections, transactions and the catalogue's lock."""
+"""Connections, transactions and the catalogue's lock, alike on SQLite and PostgreSQL."""
 
 import os
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
-from filelock import BaseFileLock, FileLock, Timeout
+from filelock import FileLock, Timeout
 
 from airtally.settings import Settings
-from airtally.store.location import BusyError, StoreError, database_path
+from airtally.store.location import AwayError, BusyError, Server, StoreError, locate
 from airtally.store.peek import REVISION, schema_revision
 
 
@@ -17,57 +19,95 @@ class Database:
     """Opening one creates or upgrades it. No connection outlives its transaction, so forking between them is safe."""
 
     def __init__(self, settings: Settings) -> None:
-        self._path = database_path(settings)
-        self._locks: dict[int, BaseFileLock] = {}
-        url = sa.URL.create("sqlite", database=str(self._path))
-        self._engine = sa.create_engine(url, poolclass=sa.NullPool, connect_args={"timeout": 30})
-        sa.event.listen(self._engine, "connect", _prepare)
-        if schema_revision(self._path) != REVISION:
+        self.place = place = locate(settings)
+        self._holders: set[tuple[int, int]] = set()
+        if isinstance(place, Server):
+            from airtally.store import postgres
+
+            self._engine = sa.create_engine(
+                "postgresql+psycopg://", poolclass=sa.NullPool, creator=lambda: postgres.connect(place)
+            )
+            self._begin_reading = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
+            self._begin_writing = f"SELECT pg_advisory_xact_lock({postgres.WRITING_LOCK})"
+        else:
+            url = sa.URL.create("sqlite", database=str(place))
+            self._engine = sa.create_engine(url, poolclass=sa.NullPool, connect_args={"timeout": 30})
+            sa.event.listen(self._engine, "connect", _prepare)
+            self._begin_reading, self._begin_writing = "BEGIN", "BEGIN IMMEDIATE"
+        if schema_revision(place) != REVISION:
             from airtally.store.migrations import upgrade
 
-            with self._errors():
-                self._path.parent.mkdir(parents=True, exist_ok=True)
+            if isinstance(place, Path):
+                with self._errors():
+                    place.parent.mkdir(parents=True, exist_ok=True)
             with self.locked(), self.writing() as connection:
                 upgrade(connection)
 
     @contextmanager
     def locked(self, timeout_s: float = -1) -> Iterator[None]:
-        """Be the only one to change the catalogue or its table. The system releases the lock of a dead process."""
-        # A forked child may not use its parent's lock object.
-        lock = self._locks.setdefault(os.getpid(), FileLock(f"{self._path}.lock"))
-        with self._errors():
-            try:
-                lock.acquire(timeout_s, poll_interval=0.01)
-            except Timeout:
-                raise BusyError(f"Another process is changing the catalogue in {self._path}.") from None
-        try:
+        """Be the only one to change the catalogue or its table. The lock of a dead process is released."""
+        holder = os.getpid(), threading.get_ident()
+        if holder in self._holders:
             yield
-        finally:
-            lock.release()
+            return
+        with self._lock(timeout_s) as taken:
+            if not taken:
+                raise BusyError(f"Another process is changing the catalogue in {self.place}.")
+            self._holders.add(holder)
+            try:
+                yield
+            finally:
+                self._holders.remove(holder)
 
     @contextmanager
     def reading(self) -> Iterator[sa.Connection]:
+        """Sees the database as it was at the first query."""
         with self._errors(), self._engine.connect() as connection:
-            connection.exec_driver_sql("BEGIN")
+            connection.exec_driver_sql(self._begin_reading)
             yield connection
 
     @contextmanager
     def writing(self) -> Iterator[sa.Connection]:
+        """Writers take turns, so what one has read stays true until it commits."""
         with self._errors(), self._engine.begin() as connection:
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            connection.exec_driver_sql(self._begin_writing)
             yield connection
 
     def close(self) -> None:
         self._engine.dispose()
 
     @contextmanager
+    def _lock(self, timeout_s: float) -> Iterator[bool]:
+        if isinstance(self.place, Server):
+            from airtally.store.postgres import catalogue_lock
+
+            with catalogue_lock(self.place, timeout_s) as taken:
+                yield taken
+            return
+        lock = FileLock(f"{self.place}.lock")
+        with self._errors():
+            try:
+                lock.acquire(timeout_s, poll_interval=0.01)
+                taken = True
+            except Timeout:
+                taken = False
+        try:
+            yield taken
+        finally:
+            lock.release()
+
+    @contextmanager
     def _errors(self) -> Iterator[None]:
         try:
             yield
         except sa.exc.DBAPIError as error:
-            raise StoreError(f"The database {self._path} cannot be used: {error.orig}.") from error
+            kind = AwayError if isinstance(error, sa.exc.OperationalError) else StoreError
+            cause = str(error.orig).strip().partition("\n")[0]
+            raise kind(f"The database {self.place} cannot be used: {cause}.") from error
+        except BrokenPipeError:
+            raise  # Whoever was reading the rows has left.
         except OSError as error:
-            raise StoreError(f"{error.filename or self._path} cannot be used: {error.strerror}.") from error
+            raise StoreError(f"{error.filename or self.place} cannot be used: {error.strerror}.") from error
 
 
 def _prepare(connection: Any, _record: Any) -> None:

@@ -3,17 +3,17 @@
 import json
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterable
-from contextlib import closing
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
 from airtally.core.reference import Medium, Reference
 from airtally.settings import Settings
 from airtally.store.generation import LATEST_GENERATION, Generation
-from airtally.store.location import StoreError, database_path
+from airtally.store.location import AwayError, Server, StoreError, locate
 
-REVISION = "0001"
+REVISION = "0002"
 """The newest migration."""
 
 LIVE_REFERENCES = """
@@ -43,32 +43,57 @@ def list_references(settings: Settings) -> list[Reference]:
 
 
 def owned_generation(settings: Settings, medium: Medium) -> Generation | None:
-    """None if this home has never catalogued the medium, and so has no table of its own."""
-    sql = f"SELECT latest.* FROM ({LATEST_GENERATION}) AS latest, models WHERE medium = ?"
-    return next(map(Generation._make, _query(settings, sql, medium)), None)
+    """None if this database has never catalogued the medium, and so has no table of its own."""
+    rows = _query(settings, f"SELECT medium, latest.* FROM ({LATEST_GENERATION}) AS latest, models")
+    return next((Generation(*generation) for catalogued, *generation in rows if catalogued == medium), None)
 
 
-def schema_revision(path: Path) -> str | None:
-    if not _run(path, "SELECT 1 FROM sqlite_master WHERE name = 'alembic_version'"):
-        return None
-    return next((revision for (revision,) in _run(path, "SELECT version_num FROM alembic_version")), None)
+def has_database(settings: Settings) -> bool:
+    return schema_revision(locate(settings)) is not None
 
 
-def _query(settings: Settings, sql: str, *values: str) -> list[Any]:
-    path = database_path(settings)
-    if path.exists() and schema_revision(path) != REVISION:
-        from airtally.store.database import Database
-
-        Database(settings).close()
-    return _run(path, sql, *values)
+def schema_revision(place: Path | Server) -> str | None:
+    with _connected(place) as run:
+        return _revision(place, run)
 
 
-def _run(path: Path, sql: str, *values: str) -> list[Any]:
+def _query(settings: Settings, sql: str) -> list[Any]:
     """Finds nothing where there is no database, and makes none."""
+    place = locate(settings)
+    with _connected(place) as run:
+        revision = _revision(place, run)
+        if revision in (None, REVISION):
+            return run(sql) if revision else []
+    from airtally.store.database import Database
+
+    Database(settings).close()
+    return _query(settings, sql)
+
+
+def _revision(place: Path | Server, run: Callable[[str], list[Any]]) -> str | None:
+    if isinstance(place, Server):
+        migrated = run("SELECT 1 WHERE to_regclass('alembic_version') IS NOT NULL")
+    else:
+        migrated = run("SELECT 1 FROM sqlite_master WHERE name = 'alembic_version'")
+    return (
+        next((revision for (revision,) in run("SELECT version_num FROM alembic_version")), None) if migrated else None
+    )
+
+
+@contextmanager
+def _connected(place: Path | Server) -> Iterator[Callable[[str], list[Any]]]:
+    if isinstance(place, Server):
+        from airtally.store import postgres
+
+        with postgres.errors(place), postgres.connect(place, autocommit=True) as server:
+            yield lambda sql: server.execute(sql).fetchall()
+        return
     try:
-        if not path.exists():
-            return []
-        with closing(sqlite3.connect(f"{path.as_uri()}?mode=rw", uri=True, timeout=30)) as connection:
-            return connection.execute(sql, values).fetchall()
+        if not place.exists():
+            yield lambda sql: []
+            return
+        with closing(sqlite3.connect(f"{place.as_uri()}?mode=rw", uri=True, timeout=30)) as connection:
+            yield lambda sql: connection.execute(sql).fetchall()
     except (sqlite3.Error, OSError) as error:
-        raise StoreError(f"The database {path} cannot be read: {error}.") from error
+        kind = AwayError if isinstance(error, sqlite3.OperationalError) else StoreError
+        raise kind(f"The database {place} cannot be read: {error}.") from error

@@ -69,3 +69,101 @@ fingerprints = sa.Table(
     sa.Column("data", sa.LargeBinary, nullable=False),
 )
 """Only of recordings that some id stands for. Rows of a model not yet in use are a reindex's work so far."""
+
+# History. Times are milliseconds since the epoch.
+
+channels = sa.Table(
+    "channels",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("time_zone", sa.Text, nullable=False),
+    sa.Column("labels", sa.Text, nullable=False),
+)
+"""Every channel that was ever configured or imported. `labels` is JSON."""
+
+watches = sa.Table(
+    "watches",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("home", sa.Text, nullable=False),
+    sa.Column("seen_ms", sa.BigInteger, nullable=False),
+    sa.Column("ending", sa.Text),
+)
+"""Each run of `watch`. `ending` is null until it is known to have been `stopped` or `killed`."""
+
+periods = sa.Table(
+    "periods",
+    metadata,
+    sa.Column("channel", sa.Text, primary_key=True),
+    sa.Column("since_ms", sa.BigInteger, primary_key=True),
+    sa.Column("opened_by", sa.Text, primary_key=True),
+    sa.Column("until_ms", sa.BigInteger),
+    sa.Column("presumed", sa.Boolean, nullable=False),
+    sa.Column("watch", sa.Text, sa.ForeignKey("watches.id"), nullable=False),
+)
+"""When a channel was configured. A period outlasts its watch; a `presumed` end is undone if the channel returns."""
+
+spans = sa.Table(
+    "spans",
+    metadata,
+    sa.Column("channel", sa.Text, primary_key=True),
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("since_ms", sa.BigInteger, nullable=False),
+    sa.Column("until_ms", sa.BigInteger, nullable=False),
+    sa.Column("seen_ms", sa.BigInteger, nullable=False),
+    sa.Column("cause", sa.Text),
+    sa.Column("reason", sa.Text),
+    sa.Index("ix_spans_channel", "channel", "since_ms"),
+)
+"""Air that was matched without a break. `cause` and `reason` are those of the outage before it."""
+
+health = sa.Table(
+    "health",
+    metadata,
+    sa.Column("channel", sa.Text, primary_key=True),
+    sa.Column("at_ms", sa.BigInteger, primary_key=True),
+    sa.Column("state", sa.Text, primary_key=True),
+    sa.Column("cause", sa.Text),
+    sa.Column("reason", sa.Text),
+)
+"""Each change of a channel's state."""
+
+airings = sa.Table(
+    "airings",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("revision", sa.Integer, nullable=False),
+    sa.Column("reported_revision", sa.Integer, nullable=False),
+    sa.Column("retracted", sa.Boolean, nullable=False),
+    sa.Column("superseded_by", sa.Text),
+    sa.Column("channel", sa.Text, nullable=False),
+    sa.Column("reference", sa.Text, nullable=False),
+    sa.Column("version", sa.Integer, nullable=False),
+    sa.Column("kind", sa.Text, nullable=False),
+    sa.Column("started_ms", sa.BigInteger, nullable=False),
+    sa.Column("ended_ms", sa.BigInteger, nullable=False),
+    sa.Column("zero_ms", sa.BigInteger, nullable=False),
+    sa.Column("complete", sa.Boolean),
+    sa.Column("coverage", sa.Double, nullable=False),
+    sa.Column("confidence", sa.Double, nullable=False),
+    sa.Column("speed", sa.Double, nullable=False),
+    sa.Column("reference_start", sa.Double, nullable=False),
+    sa.Column("reference_end", sa.Double, nullable=False),
+    sa.Column("matched", sa.Text, nullable=False),
+    sa.Column("within", sa.Text),
+    sa.Column("aliases", sa.Text, nullable=False),
+    sa.Column("alternatives", sa.Text, nullable=False),
+    sa.Column("metadata", sa.Text, nullable=False),
+    sa.Column("source", sa.Text, nullable=False),
+    sa.Column("at_connection", sa.Boolean, nullable=False),
+    sa.Column("stream_title", sa.Text),
+    sa.Index("ix_airings_started", "started_ms"),
+    sa.Index("ix_airings_channel", "channel", "started_ms"),
+    sa.Index("ix_airings_reference", "reference", "started_ms"),
+    sa.Index("ix_airings_zero", "channel", "zero_ms"),
+)
+"""Each holds a copy of what it needs from the catalogue, and so outlives its reference.
+
+`revision` runs ahead of `reported_revision` once parts have been joined. `zero_ms` is when the reference's first moment
+aired, or would have. `aliases`, `alternatives` and `metadata` are JSON.
+"""

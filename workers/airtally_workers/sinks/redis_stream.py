@@ -2,80 +2,51 @@
 
 import json
 import logging
-import queue
-import random
-import threading
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Self
 
-from airtally.errors import AirtallyError
 from airtally.table.redis_link import RedisLink
-from airtally_workers.backoff import Backoff
 from airtally_workers.events import Event, event_record
 from airtally_workers.metrics import Metrics
+from airtally_workers.spooling.courier import Courier
+from airtally_workers.spooling.file import Item
+from airtally_workers.spooling.spool import Spool
 
 logger = logging.getLogger(__name__)
 
 MAX_ENTRIES = 100_000
-MAX_WAITING = 10_000
 _CLOSE_S = 3.0
 
 
 class RedisStream:
-    """A `Sink`, and a context manager that gives waiting events a last chance as it exits."""
+    """A `Sink`, and a context manager. Events wait in the spool of `home`, if need be until the next start."""
 
-    def __init__(
-        self, url: str, prefix: str, metrics: Metrics, max_entries: int = MAX_ENTRIES, max_waiting: int = MAX_WAITING
-    ) -> None:
+    def __init__(self, url: str, prefix: str, metrics: Metrics, home: Path, max_entries: int = MAX_ENTRIES) -> None:
         self._link = RedisLink(url)
-        self._key = f"{prefix}:events"
-        self._max_entries, self._max_waiting = max_entries, max_waiting
+        self._key, self._home, self._max_entries = f"{prefix}:events", home, max_entries
         self._dropped = metrics.dropped_events.labels("redis")
-        self._overflowing = False
-        self._waiting: queue.Queue[str | None] = queue.Queue()
-        self._closing = threading.Event()
-        self._thread = threading.Thread(target=self._run, name="airtally-redis-stream", daemon=True)
 
     def __enter__(self) -> Self:
-        self._thread.start()
+        self._spool = Spool(self._home / "spool", "redis", sync=False)
+        self._courier = Courier(self._spool, self._send, "their Redis Stream")
+        self._courier.start()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._waiting.put(None)
-        self._closing.set()
-        self._thread.join(_CLOSE_S)
-        if lost := self._waiting.unfinished_tasks - 1:
+        self._courier.close(_CLOSE_S)
+        if lost := self._spool.close():
             self._dropped.inc(lost)
-            logger.warning("%d events did not reach %s.", lost, self._link.place)
-        if not self._thread.is_alive():
+            logger.error("%d events did not reach %s, and could not be kept on disk.", lost, self._link.place)
+        if not self._courier.alive:
             self._link.close()
 
     def __call__(self, event: Event) -> None:
-        full = self._waiting.unfinished_tasks >= self._max_waiting
-        if full and not self._overflowing:
-            logger.warning("Too many events are waiting for %s. Newer ones will not reach it.", self._link.place)
-        self._overflowing = full
-        if full:
-            self._dropped.inc()
-        else:
-            self._waiting.put(json.dumps(event_record(event)))
+        self._dropped.inc(len(self._spool.put([Item(json.dumps(event_record(event)))])))
+        self._courier.wake()
 
-    def _run(self) -> None:
-        while (text := self._waiting.get()) is not None and self._send(text):
-            self._waiting.task_done()
-
-    def _send(self, text: str) -> bool:
-        backoff, warned = Backoff(random.Random()), False
-        while True:
-            last_try = self._closing.is_set()
-            try:
-                with self._link.client() as client:
-                    client.xadd(self._key, {"json": text}, maxlen=self._max_entries)
-            except AirtallyError as error:
-                if not warned:
-                    logger.warning("Events are waiting for their Redis Stream. %s", error)
-                warned = True
-            else:
-                return True
-            if last_try:
-                return False
-            self._closing.wait(backoff.next_delay_s())
+    def _send(self, texts: Sequence[str]) -> None:
+        with self._link.client() as client, client.pipeline() as transaction:
+            for text in texts:
+                transaction.xadd(self._key, {"json": text}, maxlen=self._max_entries)
+            transaction.execute()

@@ -1,0 +1,1 @@
+"""What aired, when each channel was monitored, and why it was not."""

@@ -1,0 +1,68 @@
+"""The changes of each channel's state."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from airtally.history.columns import ms, storable, streamed, upsert
+from airtally.history.selection import Selection
+from airtally.history.times import rfc3339
+from airtally.store.schema import health
+
+
+@dataclass(frozen=True)
+class Change:
+    channel: str
+    at: float
+    state: str
+    cause: str | None = None
+    reason: str | None = None
+
+    @property
+    def monitored(self) -> bool:
+        return self.state in ("live", "silent")
+
+    def record(self) -> dict[str, object]:
+        return vars(self) | {"at": rfc3339(self.at)}
+
+
+class Health:
+    """Lives for one transaction."""
+
+    def __init__(self, connection: sa.Connection) -> None:
+        self._connection = connection
+
+    def put(self, change: Change) -> None:
+        row = {"channel": change.channel, "state": change.state, "cause": change.cause, "reason": change.reason}
+        statement = upsert(self._connection, health).on_conflict_do_nothing()
+        self._connection.execute(statement, storable(row) | {"at_ms": ms(change.at)})
+
+    def select(self, selection: Selection) -> Iterator[Change]:
+        """By channel, then by time."""
+        query = sa.select(health).order_by(health.c.channel, health.c.at_ms)
+        if selection.channels:
+            query = query.where(health.c.channel.in_(selection.channels))
+        if selection.since is not None:
+            query = query.where(health.c.at_ms >= ms(selection.since))
+        if selection.until is not None:
+            query = query.where(health.c.at_ms < ms(selection.until))
+        return map(_change, streamed(self._connection, query))
+
+    def latest(self, channel: str, before_ms: int | None = None) -> Change | None:
+        conditions = [] if before_ms is None else [health.c.at_ms < before_ms]
+        # Within one millisecond, `connecting` can only have come first.
+        return self._one(channel, conditions, health.c.at_ms.desc(), health.c.state == "connecting")
+
+    def first_fault(self, channel: str, since_ms: int, until_ms: int, cause: str | None = None) -> Change | None:
+        fault = health.c.cause == cause if cause else health.c.cause.is_not(None)
+        return self._one(channel, [health.c.at_ms.between(since_ms, until_ms), fault], health.c.at_ms)
+
+    def _one(self, channel: str, conditions: list[Any], *order: Any) -> Change | None:
+        query = sa.select(health).where(health.c.channel == channel, *conditions).order_by(*order).limit(1)
+        return next(map(_change, self._connection.execute(query).all()), None)
+
+
+def _change(row: Any) -> Change:
+    return Change(row.channel, row.at_ms / 1000, row.state, row.cause, row.reason)

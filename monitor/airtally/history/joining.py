@@ -1,0 +1,78 @@
+"""Tells two reports of one play from two plays, and makes one airing of the two reports.
+
+Every report of a play puts the reference's zero at the same time, give or take the reporters' clocks. A repeat's zero
+comes later by at least as much as aired of the play before it, so the line is drawn at half of that.
+"""
+
+from dataclasses import replace
+
+from airtally.core.airing import Airing
+
+MAX_OFFSET_S = 15.0
+"""How far two clocks may disagree about a long reference."""
+
+_SLACK_S = 0.5
+
+
+def zero(airing: Airing) -> float:
+    return airing.start - airing.reference_start / airing.speed
+
+
+def same_play(one: Airing, other: Airing) -> bool:
+    if one.reference not in _names(other) and other.reference not in _names(one):
+        return False
+    first, second = sorted((one, other), key=zero)
+    # A play that was seen to be cut may have been started again from the top.
+    aired_s = first.reference_end if first.complete is False else max(first.reference_end, second.reference_end)
+    return zero(second) - zero(first) < min(MAX_OFFSET_S, aired_s / 2)
+
+
+def joined(kept: Airing, other: Airing) -> Airing:
+    """It has the id and the clock of `kept`, and is `kept` itself if `other` adds nothing."""
+    if kept.complete or (_holds(kept, other) and not _tells_more(other, kept)):
+        return kept
+    shift_s = zero(kept) - zero(other)
+    other = replace(
+        other, id=kept.id, start=other.start + shift_s, end=other.end + shift_s, within=kept.within or other.within
+    )
+    if other.complete or _holds(other, kept):
+        return other
+    parts = kept, other
+    # The part that has fewer rivals heard what sets the reference apart.
+    named = min(parts, key=lambda part: (len(part.alternatives), -part.reference_end))
+    longest = max(parts, key=_extent_s)
+    share_per_s = longest.coverage / max(_extent_s(longest), _SLACK_S)
+    shared_s = min(kept.reference_end, other.reference_end) - max(kept.reference_start, other.reference_start)
+    coverage = min(1.0, max(longest.coverage, kept.coverage + other.coverage - max(0.0, shared_s) * share_per_s))
+    cut = kept.complete is False or other.complete is False
+    return replace(
+        named,
+        start=min(kept.start, other.start),
+        end=max(kept.end, other.end),
+        reference_start=min(kept.reference_start, other.reference_start),
+        reference_end=max(kept.reference_end, other.reference_end),
+        coverage=coverage,
+        complete=True if 1 - coverage <= _SLACK_S * share_per_s else False if cut else None,
+        confidence=max(kept.confidence, other.confidence),
+        within=other.within,
+    )
+
+
+def _names(airing: Airing) -> tuple[str, ...]:
+    return airing.reference, *airing.aliases, *airing.alternatives
+
+
+def _extent_s(airing: Airing) -> float:
+    return airing.reference_end - airing.reference_start
+
+
+def _holds(outer: Airing, inner: Airing) -> bool:
+    return (
+        outer.reference_start <= inner.reference_start + _SLACK_S
+        and outer.reference_end >= inner.reference_end - _SLACK_S
+    )
+
+
+def _tells_more(other: Airing, kept: Airing) -> bool:
+    """Whether it heard a hole in `kept`, or settles what `kept` left open."""
+    return bool(other.complete) or (kept.complete is None and other.complete is False and _holds(other, kept))

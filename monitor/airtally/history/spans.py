@@ -1,0 +1,76 @@
+"""The air that was matched."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from airtally.history.columns import ms, storable, streamed, upsert
+from airtally.store.schema import spans
+
+_SEAM_MS = 50
+"""Spans that adjoin may miss each other by this much, as their clocks are adjusted."""
+
+
+@dataclass(frozen=True)
+class Span:
+    """`seen_at` is when it was reported, which for a delayed feed is well after `until`."""
+
+    channel: str
+    id: str
+    since: float
+    until: float
+    seen_at: float
+    cause: str | None = None
+    reason: str | None = None
+
+
+@dataclass(frozen=True)
+class Hole:
+    """`before` and `after` are the rows of the spans that bound it, if any do."""
+
+    since_ms: int
+    until_ms: int
+    before: Any
+    after: Any
+
+
+class Spans:
+    """Lives for one transaction."""
+
+    def __init__(self, connection: sa.Connection) -> None:
+        self._connection = connection
+
+    def put(self, reports: Sequence[Span]) -> None:
+        """A span only grows, so an older report changes nothing."""
+        if not reports:
+            return
+        insert = upsert(self._connection, spans)
+        statement = insert.on_conflict_do_update(
+            index_elements=["channel", "id"],
+            set_={name: insert.excluded[name] for name in ("since_ms", "until_ms", "seen_ms", "cause", "reason")},
+            where=insert.excluded.until_ms >= spans.c.until_ms,
+        )
+        rows = [
+            storable({"channel": span.channel, "id": span.id, "cause": span.cause, "reason": span.reason})
+            | {"since_ms": ms(span.since), "until_ms": ms(span.until), "seen_ms": ms(span.seen_at)}
+            for span in reports
+        ]
+        self._connection.execute(statement, rows)
+
+    def holes(self, channel: str, since_ms: int, until_ms: int) -> Iterator[Hole]:
+        """The parts of this stretch that no span covers, in order."""
+        own = sa.select(spans).where(spans.c.channel == channel)
+        reached_ms, before = since_ms, None
+        overlapping = own.where(spans.c.since_ms < until_ms, spans.c.until_ms >= since_ms).order_by(spans.c.since_ms)
+        for span in streamed(self._connection, overlapping):
+            if span.since_ms - reached_ms > _SEAM_MS:
+                yield Hole(reached_ms, span.since_ms, before, span)
+            if span.until_ms >= reached_ms:
+                reached_ms, before = span.until_ms, span
+        if until_ms - reached_ms > _SEAM_MS:
+            earlier = own.where(spans.c.since_ms < until_ms).order_by(spans.c.since_ms.desc()).limit(1)
+            later = own.where(spans.c.since_ms >= until_ms).order_by(spans.c.since_ms).limit(1)
+            before = before or self._connection.execute(earlier).first()
+            yield Hole(reached_ms, until_ms, before, self._connection.execute(later).first())

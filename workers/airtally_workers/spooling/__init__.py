@@ -1,0 +1,1 @@
+"""Work that waits on disk for a server that is away."""
