@@ -8,17 +8,20 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from airtally_workers.backoff import Backoff
-from airtally_workers.timeline import Block, Timeline, Unheard
+from airtally_workers.stretches import Block, Feed, Unheard
+from airtally_workers.timeline import Timeline
 
 RATE = 100
 STEP_S = 0.2
 
 
-def listen(timeline, start_s, end_s, arrival=lambda aired_at: aired_at):
+def listen(timeline, start_s, end_s, arrival=lambda aired_at: aired_at, lump_s=0, date=None, epoch=0):
     stretches = []
     for first in range(round(start_s * RATE), round(end_s * RATE), round(STEP_S * RATE)):
         samples = np.arange(first, first + STEP_S * RATE, dtype=np.float32) / RATE
-        stretches += timeline.arrive(Block(samples, RATE, arrival(first / RATE + STEP_S)))
+        aired_at = None if date is None else date + first / RATE
+        block = Block(samples, RATE, arrival(first / RATE + STEP_S), Feed(lump_s=lump_s), aired_at=aired_at)
+        stretches += timeline.arrive(block, epoch)
     return stretches
 
 
@@ -50,14 +53,14 @@ def test_a_burst_on_connecting_is_dated_back_to_when_it_was_on_air():
 
 def test_audio_replayed_after_a_reconnect_is_heard_once():
     timeline = Timeline()
-    stretches = listen(timeline, 0, 20) + timeline.disconnect() + listen(timeline, 17, 30, burst_at(21))
+    stretches = listen(timeline, 0, 20) + timeline.interrupt(reconnecting=True) + listen(timeline, 17, 30, burst_at(21))
     heard = np.concatenate([stretch.samples for stretch in stretches if isinstance(stretch, Block)])
     np.testing.assert_allclose(heard, np.arange(30 * RATE) / RATE, atol=1e-3)
 
 
 def test_what_a_reconnect_missed_is_unheard():
     timeline = Timeline()
-    stretches = listen(timeline, 0, 20) + timeline.disconnect() + listen(timeline, 23, 30, burst_at(25))
+    stretches = listen(timeline, 0, 20) + timeline.interrupt(reconnecting=True) + listen(timeline, 23, 30, burst_at(25))
     assert unheard_s(stretches) == pytest.approx(3)
     assert worst_error_s(timeline, stretches) < 0.02
 
@@ -86,7 +89,7 @@ def test_a_server_that_sends_in_large_chunks_loses_nothing():
 
 def test_a_source_that_stays_away_is_skipped_meanwhile_and_only_once():
     timeline = Timeline()
-    stretches = listen(timeline, 0, 20) + timeline.disconnect()
+    stretches = listen(timeline, 0, 20) + timeline.interrupt(reconnecting=True)
     for now in range(21, 300):
         stretches += timeline.wait(now)
     assert timeline.position_s > 280
@@ -125,15 +128,61 @@ def test_any_run_of_outages_and_bursts_keeps_true_time(connections, random):
         now += away_s
         late_s = random.uniform(0, 0.04)
         stretches += listen(timeline, now - burst_s, now + live_s, lambda at, now=now, s=late_s: max(now, at) + s)
-        stretches += timeline.disconnect()
+        stretches += timeline.interrupt(reconnecting=True)
         now += live_s
     assert worst_error_s(timeline, stretches) < 0.1
+
+
+def in_segments(aired_at):
+    return 6 * np.ceil(aired_at / 6 - 1e-9) + 1.5 * (np.ceil(aired_at / 6 - 1e-9) % 3)
+
+
+def test_a_stall_that_is_made_up_only_after_it_was_written_off_keeps_true_time():
+    timeline = Timeline()
+    stretches = listen(timeline, 0, 20) + timeline.wait(33) + listen(timeline, 20, 40, burst_at(34))
+    assert unheard_s(stretches) == pytest.approx(3)
+    assert worst_error_s(timeline, stretches) < 0.02
+
+
+def test_segments_that_are_fetched_unevenly_and_across_a_reconnect_lose_nothing():
+    timeline = Timeline()
+    stretches = listen(timeline, 0, 66, in_segments, lump_s=6) + timeline.interrupt(reconnecting=True)
+    stretches += listen(timeline, 66, 120, lambda at: max(81, in_segments(at)), lump_s=6)
+    assert unheard_s(stretches) == 0
+    assert worst_error_s(timeline, stretches) < 0.02
+
+
+def test_a_sources_own_dates_are_believed_whatever_our_clock_does():
+    timeline = Timeline()
+    stretches = listen(timeline, 0, 20, lambda at: at + 25, date=5000, epoch=5000)
+    stretches += listen(timeline, 20, 30, lambda at: at + 25, date=5000, epoch=8600) + timeline.interrupt(
+        reconnecting=True
+    )
+    stretches += listen(timeline, 24, 40, burst_at(65), date=5000, epoch=8600)
+    stretches += listen(timeline, 46, 50, burst_at(75), date=5000, epoch=8600)
+    assert (timeline.epoch, unheard_s(stretches)) == (5000, pytest.approx(6))
+    assert worst_error_s(timeline, stretches) < 0.02
+
+
+def test_dates_that_leap_within_a_connection_lose_no_audio():
+    timeline = Timeline()
+    stretches = listen(timeline, 0, 20, date=5000) + listen(timeline, 20, 40, date=4970)
+    assert sum(stretch.seconds for stretch in stretches) == pytest.approx(40)
+    assert timeline.origin + timeline.position_s == pytest.approx(5010)
+
+
+def test_a_flood_is_timed_by_its_samples():
+    timeline = Timeline()
+    listen(timeline, 0, 100, lambda at: at / 100)
+    origin = timeline.origin
+    listen(timeline, 100, 1000, lambda at: at / 100)
+    assert timeline.origin == origin
 
 
 def test_retries_slow_down_to_a_limit_and_start_over():
     backoff = Backoff(Random(1))
     delays = [backoff.next_delay_s() for _ in range(50)]
-    assert delays[:5] == sorted(delays[:5])
-    assert all(2.5 <= delay <= 5 for delay in delays[5:])
+    assert delays[:4] == sorted(delays[:4])
+    assert all(2 <= delay <= 4 for delay in delays[5:])
     backoff.reset()
     assert backoff.next_delay_s() <= 0.25

@@ -3,7 +3,7 @@
 from random import Random
 
 _FIRST_S = 0.25
-_LONGEST_S = 5.0
+_LONGEST_S = 4.0
 
 
 class Backoff:

@@ -1,135 +1,143 @@
-"""One channel, without I/O: blocks, disconnections and table changes in; events out.
+"""One channel: blocks, disconnections and table changes in; events and checkpoints out."""
 
-Every stretch of the timeline is either fed to the pipeline or skipped in it, so the two never drift apart, and what
-was not matched is never taken for air on which nothing played.
-"""
-
-import time
-import uuid
 from collections.abc import Callable, Iterable
+from dataclasses import replace
+from pathlib import Path
 
-from airtally.core.airing import AiringEvent
-from airtally.core.pipeline import Pipeline
 from airtally.core.segment import Snapshot
 from airtally.errors import AirtallyError, TableUnavailableError
-from airtally.media.samples import Gap
 from airtally.secrets import redact
+from airtally_workers.backlog import Backlog
 from airtally_workers.clock import Clock
-from airtally_workers.events import Cause, Event, HealthEvent, LiveAiringEvent, State
+from airtally_workers.events import Checkpoint, Event, HealthEvent, TitleEvent
+from airtally_workers.health import Health, Report
+from airtally_workers.matcher import Matcher
 from airtally_workers.metrics import ChannelMetrics
-from airtally_workers.timeline import Block, Stretch, Timeline
+from airtally_workers.stretches import Block, Stretch, Unheard
+from airtally_workers.timeline import Timeline
 
-_Health = tuple[State, Cause | None, str | None]
+_BACKUP_BEHIND_S = 30.0
+_RETRY_PROBING_S = 2.0
+_UNEXPLAINED = "the source's audio did not arrive"
 
 
 class Channel:
-    def __init__(self, name: str, publish: Callable[[Event], None], metrics: ChannelMetrics, clock: Clock) -> None:
+    """`spool` is the folder in which audio waits while the table is away."""
+
+    def __init__(
+        self,
+        name: str,
+        report: Callable[[Event | Checkpoint], None],
+        metrics: ChannelMetrics,
+        clock: Clock,
+        spool: Path,
+        *,
+        has_backups: bool = False,
+    ) -> None:
         self.name = name
-        self._publish = publish
-        self._metrics = metrics
-        self._clock = clock
-        self._timeline = Timeline()
-        self._pipeline: Pipeline | None = None
-        self._pipeline_start_s = 0.0
-        self._snapshot: Snapshot | None = None
-        self._origins: dict[str, float] = {}
-        """Of open airings: a later estimate must not move a start that was already published."""
-        self._source: _Health = ("connecting", None, None)
-        self._table_fault: str | None = None
-        self._probe_fault: str | None = None
-        self._reported: _Health | None = None
+        self._report, self._metrics, self._clock = report, metrics, clock
+        self._timeline = Timeline(_BACKUP_BEHIND_S if has_backups else 0.0)
+        self._matcher = Matcher(name, self._emit, metrics, self._wall_origin, clock.wall)
+        self._health, self._backlog = Health(), Backlog(spool)
+        self._reported: Report | None = None
+        self._can_match = False
+        self._retry_at: float | None = None
+        self._why_unheard = _UNEXPLAINED
+        self._title: str | None = None
+
+    @property
+    def behind(self) -> bool:
+        """Whether `catch_up` has work to do."""
+        return self._can_match and bool(self._backlog)
 
     def use(self, table: Snapshot | AirtallyError) -> None:
-        """Match against this snapshot from now on, or, given why there is none, against nothing."""
-        if isinstance(table, AirtallyError):
-            self._table_fault = str(table)
-        else:
-            if self._pipeline and self._snapshot and self._snapshot.model.id == table.model.id:
-                self._pipeline.use(table)
-            else:
-                self._restart_pipeline(table)
-            self._snapshot, self._table_fault = table, None
-        self._report_health()
+        """Match against this snapshot from now on, or, given why there is none, keep the audio for later."""
+        if not isinstance(table, AirtallyError):
+            self._matcher.use(table)
+        self._set_table_fault(str(table) if isinstance(table, AirtallyError) else None)
 
     def receive(self, block: Block) -> None:
-        self._source = ("live", None, None)
+        self._health.receive(block)
         self._report_health()
-        self._match(self._timeline.arrive(block))
+        if (title := block.feed.title) and title != self._title:
+            self._title = title
+            self._emit(TitleEvent(self.name, title, self._clock.wall()))
+        stretches = self._timeline.arrive(block, self._epoch() if block.aired_at is not None else 0.0)
+        self._match(stretches)
+        if stretches:
+            self._why_unheard = _UNEXPLAINED
         self._metrics.lagged(self._clock.monotonic() - block.received_at)
 
-    def disconnect(self, reason: str) -> None:
-        self._match(self._timeline.disconnect())
-        self._source = ("down", "source", reason)
+    def interrupt(self, reason: str) -> None:
+        """The source lost some audio, and goes on."""
+        self._match(self._timeline.interrupt(reconnecting=False))
+        self._why_unheard = reason
+
+    def disconnect(self, reason: str, *, stalled: bool = False) -> None:
+        self._match(self._timeline.interrupt(reconnecting=True))
+        if self._why_unheard == _UNEXPLAINED:
+            self._why_unheard = reason
+        self._health.fail(reason, stalled=stalled)
         self._report_health()
 
     def wait(self, now: float) -> None:
         """Call about once a second, so that open airings end even if the source never returns."""
         self._match(self._timeline.wait(now))
+        self._health.wait(now)
+        if self._retry_at is not None and now >= self._retry_at:
+            self._set_table_fault(None)
         self._report_health()
 
-    def close(self) -> None:
-        self._match(self._timeline.disconnect())
-        if self._pipeline:
-            self._announce(self._pipeline.finish())
-        self._report(("down", "stopped", "Airtally was stopped"))
+    def catch_up(self) -> None:
+        """Matches a little of the audio that was kept."""
+        if self.behind:
+            self._take(self._backlog.take())
+            self._metrics.spooled(self._backlog.seconds)
 
-    def _restart_pipeline(self, snapshot: Snapshot) -> None:
-        if self._pipeline:
-            self._announce(self._pipeline.finish())
-        self._pipeline = Pipeline(snapshot, self.name, namespace=uuid.uuid4().hex, timer=time.perf_counter)
-        self._pipeline_start_s = self._timeline.position_s
-        self._metrics.new_pipeline()
+    def close(self, reason: str = "Airtally was stopped") -> None:
+        self._match(self._timeline.interrupt(reconnecting=True))
+        self._matcher.close()
+        self._backlog.close()
+        self._tell(("down", "stopped", reason))
 
     def _match(self, stretches: Iterable[Stretch]) -> None:
-        if not (self._pipeline and self._snapshot):
-            return  # No source is read before the first snapshot has told its rate.
-        rate = self._snapshot.model.rate
         for stretch in stretches:
-            if isinstance(stretch, Block) and self._can_match(stretch, rate):
-                self._feed(self._pipeline, stretch)
+            if isinstance(stretch, Unheard) and stretch.reason is None:
+                stretch = replace(stretch, reason=redact(self._why_unheard))
+            if self._can_match and not self._backlog:
+                self._take(stretch)
             else:
-                self._metrics.skipped(stretch.seconds)
-                self._announce(self._pipeline.skip(stretch.seconds))
+                self._backlog.put(stretch)
+                self._metrics.spooled(self._backlog.seconds)
 
-    def _can_match(self, block: Block, rate: int) -> bool:
-        return block.rate == rate and not isinstance(block.samples, Gap) and not self._table_fault
-
-    def _feed(self, pipeline: Pipeline, block: Block) -> None:
-        probes = len(block.samples) >= pipeline.samples_due
+    def _take(self, stretch: Stretch) -> None:
         try:
-            events = pipeline.feed(block.samples)
+            self._matcher.take(stretch)
         except TableUnavailableError as error:
-            self._probe_fault = str(error)
-            events = []
-        else:
-            if probes:
-                self._probe_fault = None
-                self._metrics.ticked(pipeline.stats.lookups, pipeline.stats.seconds)
-        count = self._metrics.skipped if self._probe_fault else self._metrics.heard
-        count(block.seconds)
-        self._report_health()
-        self._announce(events)
+            self._set_table_fault(str(error))
+            self._retry_at = self._clock.monotonic() + _RETRY_PROBING_S
 
-    def _announce(self, events: Iterable[AiringEvent]) -> None:
-        for event in events:
-            airing = event.airing
-            origin = self._origins.pop(airing.id, self._timeline.origin + self._pipeline_start_s)
-            if event.event == "started":
-                self._origins[airing.id] = origin
-            now = self._clock.wall()
-            wall_origin = origin + now - self._clock.monotonic()
-            times = wall_origin + airing.start, wall_origin + airing.end, now
-            self._emit(LiveAiringEvent(event.event, event.revision, airing, *times))
+    def _set_table_fault(self, fault: str | None) -> None:
+        self._can_match, self._health.table_fault, self._retry_at = fault is None, fault, None
+        self._report_health()
+
+    def _epoch(self) -> float:
+        return self._clock.wall() - self._clock.monotonic()
+
+    def _wall_origin(self) -> float:
+        return self._timeline.origin + (self._epoch() if self._timeline.epoch is None else self._timeline.epoch)
 
     def _report_health(self) -> None:
-        fault = self._table_fault or self._probe_fault
-        self._report(("down", "table", fault) if fault else self._source)
+        self._tell(self._health.report)
 
-    def _report(self, health: _Health) -> None:
+    def _tell(self, health: Report) -> None:
         if health != self._reported:
             state, cause, reason = self._reported = health
             self._emit(HealthEvent(self.name, state, cause, reason and redact(reason), self._clock.wall()))
 
-    def _emit(self, event: Event) -> None:
-        self._metrics.published(event)
-        self._publish(event)
+    def _emit(self, item: Event | Checkpoint) -> None:
+        if isinstance(item, Checkpoint):
+            item = replace(item, reason=redact(item.reason)) if item.reason else item
+        else:
+            self._metrics.published(item)
+        self._report(item)

@@ -5,44 +5,72 @@ Only the loop touches a `Channel`, so matching needs no locks, and stopping neve
 
 import logging
 import queue
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 from airtally.core.segment import Snapshot
 from airtally.errors import AirtallyError, TableUnavailableError
+from airtally.models import default_model
 from airtally.table.shelf import TableRefusedError
 from airtally_workers.channel import Channel
+from airtally_workers.channel_config import ChannelConfig
 from airtally_workers.clock import Clock
-from airtally_workers.events import Event
+from airtally_workers.events import Checkpoint, Event
 from airtally_workers.follower import TableFollower
 from airtally_workers.metrics import ChannelMetrics, Metrics
-from airtally_workers.reader import Disconnected, Reader
-from airtally_workers.sinks import Sink
-from airtally_workers.sources import Source
-from airtally_workers.timeline import Block
+from airtally_workers.reader import Delivery, Disconnected, Reader
+from airtally_workers.sources.factory import open_source
+from airtally_workers.sources.naming import source_name
+from airtally_workers.stretches import Block
 
 logger = logging.getLogger(__name__)
 
 _WAKE_S = 0.1
 _WAIT_EVERY_S = 1.0
 _JOIN_S = 1.0
+_CATCH_UP_AT_EXIT_S = 3.0
+
+
+@dataclass(eq=False)
+class _Running:
+    config: ChannelConfig
+    metrics: ChannelMetrics
+    channel: Channel
+    reader: Reader | None = None
+    ended: bool = False
 
 
 class Watcher:
-    """`sources` is by channel name. `snapshot` gives the table as it is now, or raises why it cannot."""
+    """`snapshot` gives the table as it is now, or raises why it cannot. `report` must not block for long."""
 
     def __init__(
-        self, sources: Mapping[str, Source], snapshot: Callable[[], Snapshot], sinks: Sequence[Sink], metrics: Metrics
+        self,
+        snapshot: Callable[[], Snapshot],
+        report: Callable[[Event | Checkpoint], None],
+        metrics: Metrics,
+        spool: Path,
     ) -> None:
-        self._sinks = sinks
-        self._metrics = metrics
+        self._report, self._metrics, self._spool = report, metrics, spool
         self._clock = Clock()
         self._follower = TableFollower(snapshot)
         self._table: Snapshot | AirtallyError | None = None
-        self._inbox: queue.SimpleQueue[tuple[Channel, Block | Disconnected]] = queue.SimpleQueue()
-        self._readers: dict[Channel, Reader] = {}
+        self._rate = default_model("audio").rate
+        self._inbox: queue.SimpleQueue[tuple[_Running, Reader | None, Delivery]] = queue.SimpleQueue()
+        self._running: dict[str, _Running] = {}
+        self._behind: list[_Running] = []
+        self._wanted: tuple[ChannelConfig, ...] = ()
+        self._applied: tuple[ChannelConfig, ...] = ()
         self._stopping = False
-        for name, source in sources.items():
-            self._add(name, source)
+        self.progress_at = self._clock.monotonic()
+        """When the loop last turned."""
+        self.busy_with: str | None = None
+        self.finished = False
+        """Every source has come to its end."""
+
+    def apply(self, channels: Sequence[ChannelConfig]) -> None:
+        """Runs these channels from now on, leaving alone those whose source is unchanged. Safe from any thread."""
+        self._wanted, self.finished = tuple(channels), False
 
     def stop(self) -> None:
         """Safe to call from a signal handler or another thread."""
@@ -55,22 +83,57 @@ class Watcher:
             waited_at = 0.0
             while not self._stopping:
                 self._follow_table()
-                now = self._take(_WAKE_S)
+                if self._table is not None and self._wanted is not self._applied:
+                    self._reconfigure()
+                now = self._take(0 if self._behind else _WAKE_S)
+                if self._inbox.empty() or self._inbox.qsize() < len(self._running):
+                    self._catch_up()
                 if now - waited_at >= _WAIT_EVERY_S:
                     waited_at = now
-                    for channel in self._readers:
-                        channel.wait(now)
+                    self._wait(now)
+                self.progress_at, self.busy_with = self._clock.monotonic(), None
         finally:
             self._close()
 
-    def _add(self, name: str, source: Source) -> None:
-        metrics = ChannelMetrics(self._metrics, name)
-        channel = Channel(name, self._publish, metrics, self._clock)
-        self._readers[channel] = Reader(source, lambda delivery: self._inbox.put((channel, delivery)), metrics)
+    def _reconfigure(self) -> None:
+        self._applied = self._wanted
+        wanted = {config.name: config for config in self._applied}
+        for name in [name for name in self._running if name not in wanted]:
+            running = self._running.pop(name)
+            self._disconnect(running)
+            running.channel.close("the channel is no longer watched here")
+            running.metrics.close()
+        for name, config in wanted.items():
+            if (kept := self._running.get(name)) is None:
+                self._connect(self._add(config))
+            elif _source_of(kept.config) != _source_of(config):
+                # The timeline carries on, so that what the new source replays is not counted again.
+                self._disconnect(kept)
+                kept.channel.disconnect("the channel's source was changed")
+                kept.config, kept.ended = config, False
+                self._connect(kept)
 
-    def _publish(self, event: Event) -> None:
-        for sink in self._sinks:
-            sink(event)
+    def _add(self, config: ChannelConfig) -> _Running:
+        metrics = ChannelMetrics(self._metrics, config.name)
+        channel = Channel(
+            config.name, self._report, metrics, self._clock, self._spool, has_backups=bool(config.backups)
+        )
+        assert self._table is not None
+        channel.use(self._table)
+        self._running[config.name] = _Running(config, metrics, channel)
+        return self._running[config.name]
+
+    def _connect(self, running: _Running) -> None:
+        sources = [(source_name(url), open_source(url, running.config)) for url in running.config.urls]
+        reader = running.reader = Reader(
+            sources, lambda delivery: self._inbox.put((running, reader, delivery)), running.metrics, self._rate
+        )
+        reader.start()
+
+    def _disconnect(self, running: _Running) -> None:
+        if running.reader:
+            running.reader.stop()
+        running.reader = None
 
     def _follow_table(self) -> None:
         table = self._follower.latest()
@@ -78,39 +141,73 @@ class Watcher:
             return
         if self._table is None and isinstance(table, AirtallyError) and not _may_pass(table):
             raise table
-        if isinstance(table, Snapshot) and not any(rows.any() for rows in table.live):
-            logger.warning("The catalogue is empty, so nothing can be found until `airtally add` is run.")
+        if isinstance(table, Snapshot):
+            self._rate = table.model.rate
+            if not table.record_count:
+                logger.warning("The catalogue is empty, so nothing can be found until `airtally add` is run.")
         self._table = table
-        for channel, reader in self._readers.items():
-            channel.use(table)
-            if not isinstance(table, AirtallyError):
-                reader.listen(table.model.rate)
+        for running in self._running.values():
+            running.channel.use(table)
+            if running.reader:
+                running.reader.rate = self._rate
 
     def _take(self, timeout_s: float) -> float:
         """Handles one delivery, if any comes, and returns the time up to which all have been handled."""
         asked_at = self._clock.monotonic()
         try:
-            channel, delivery = self._inbox.get(timeout=timeout_s)
+            running, reader, delivery = self._inbox.get(timeout=timeout_s)
         except queue.Empty:
             return asked_at
-        self._readers[channel].taken()
-        if isinstance(delivery, Block):
-            channel.receive(delivery)
-        else:
-            channel.disconnect(delivery.reason)
+        if reader is not None and reader is running.reader:
+            reader.taken()
+            self.busy_with = running.config.name
+            if isinstance(delivery, Block):
+                running.channel.receive(delivery)
+            elif isinstance(delivery, Disconnected):
+                running.channel.disconnect(delivery.reason, stalled=delivery.stalled)
+                running.ended = delivery.final
+            else:
+                running.channel.interrupt(delivery.reason)
         return delivery.received_at
 
+    def _wait(self, now: float) -> None:
+        for running in self._running.values():
+            self.busy_with = running.config.name
+            running.channel.wait(now)
+            if running.reader:
+                running.reader.watch(self._clock.monotonic())
+        self._behind = [running for running in self._running.values() if running.channel.behind]
+        ended = all(running.ended for running in self._running.values())
+        self.finished = bool(self._running) and ended and not self._behind and self._wanted is self._applied
+
+    def _catch_up(self) -> None:
+        """One step of one channel, in turn, so that live audio never waits long."""
+        if self._behind:
+            running = self._behind.pop(0)
+            self.busy_with = running.config.name
+            running.channel.catch_up()
+            if running.channel.behind:
+                self._behind.append(running)
+
     def _close(self) -> None:
-        threads: list[TableFollower | Reader] = [self._follower, *self._readers.values()]
+        readers = [running.reader for running in self._running.values() if running.reader]
+        threads: list[TableFollower | Reader] = [self._follower, *readers]
         for thread in threads:
             thread.stop()
         deadline = self._clock.monotonic() + _JOIN_S
         while not self._inbox.empty() and self._clock.monotonic() < deadline:
             self._take(0)
-        for channel in self._readers:
-            channel.close()
+        self._behind = [running for running in self._running.values() if running.channel.behind]
+        while self._behind and self._clock.monotonic() < deadline + _CATCH_UP_AT_EXIT_S:
+            self._catch_up()
+        for running in self._running.values():
+            running.channel.close()
         for thread in threads:
             thread.join(max(0.0, deadline - self._clock.monotonic()))
+
+
+def _source_of(config: ChannelConfig) -> ChannelConfig:
+    return replace(config, time_zone="", labels={})
 
 
 def _may_pass(error: AirtallyError) -> bool:

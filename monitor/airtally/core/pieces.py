@@ -92,7 +92,7 @@ def pieces_of(model: Model, trail: Trail) -> list[Piece]:
             not path[max(0, first - near) : first, SOUNDING].all(),
             not path[stop : stop + near, SOUNDING].all(),
         )
-        for first, stop in (_sharpened(path[:, SIMILARITY], *run, near, trail) for run in runs.tolist())
+        for first, stop in (_sharpened(path[:, SIMILARITY], a, b, near, trail) for a, b in runs.tolist())
     ]
     return [piece for piece in pieces if piece.significant]
 

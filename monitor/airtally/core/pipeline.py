@@ -111,6 +111,10 @@ class Pipeline:
         trails, self._follower.trails = self._follower.trails, []
         return self._drain() + self._tracker.step(end_s, [], trails, last=True)
 
+    def provisional(self) -> list[AiringEvent]:
+        """For each open airing, an `ended` at its last evidence: what to go by should the process die now."""
+        return self._tracker.provisional(self.position_s)
+
     def _drain(self) -> list[AiringEvent]:
         events, self._events = self._events, []
         return events

@@ -234,7 +234,8 @@ def continues(a: Piece, b: Piece, blind: Blind) -> bool:
             return False
         if heard_s <= SPLICE_S and unheard_s <= PAUSE_S:
             return True
-    if reference_s < -1.0 or air_s > max(reference_s, 0) + _STALL_S:
+    # A feed that comes back from a break may have fallen behind by as long as it was away.
+    if reference_s < -1.0 or air_s > max(reference_s, 0) + _STALL_S + min(unheard_s, PAUSE_S):
         return False
     return heard_s <= (_STALL_S if reference_s < 1.5 else SPLICE_S)
 

@@ -70,6 +70,30 @@ class Tracker:
                 events.append(self._retract(opened, now_s))
         return events
 
+    def provisional(self, now_s: float) -> list[AiringEvent]:
+        """How each open airing would end if nothing more were known. Cheap, so it looks at the best trail alone."""
+        events = []
+        for opened in self._open:
+            best = max(opened.trails, key=lambda trail: trail.significance)
+            last = max(
+                (trail for trail in opened.trails if trail.entry.serial == best.entry.serial), key=lambda t: t.end_s
+            )
+            reference, from_s = best.entry.reference, opened.airing.reference_start
+            to_s = last.head * last.stride * self._model.hop_s + self._model.slice_s / 2
+            airing = replace(
+                opened.airing,
+                reference=reference.id,
+                version=reference.version,
+                aliases=reference.aliases,
+                metadata=reference.metadata,
+                end=round(last.end_s, 3),
+                reference_end=round(to_s, 3),
+                coverage=round(min(1.0, (last.end_s - opened.airing.start) / reference.duration_s), 3),
+                reference_start=min(from_s, round(to_s, 3)),
+            )
+            events.append(AiringEvent("ended", 2, airing, now_s))
+        return events
+
     def _examine(self, trail: Trail, now_s: float) -> list[AiringEvent]:
         """Announces a trail that has become sure, unless it is a rival for an open airing, or the rest of one."""
         self._examined[trail] = trail.head

@@ -1,0 +1,52 @@
+"""What a channel's timeline is made of: blocks of sound, and stretches that were not heard."""
+
+from dataclasses import dataclass, replace
+
+from airtally.media.samples import Samples
+from airtally_workers.events import Cause
+
+
+@dataclass(frozen=True)
+class Feed:
+    """Where sound comes from. `source` holds no secret. `rank` is 0 for a channel's own URL, then its backups."""
+
+    source: str = ""
+    rank: int = 0
+    title: str | None = None
+    lump_s: float = 0.0
+
+
+@dataclass(frozen=True)
+class Unheard:
+    seconds: float
+    cause: Cause = "source"
+    reason: str | None = None
+
+
+@dataclass(frozen=True)
+class Block:
+    """Mono samples, and when (on a monotonic clock) the last of them was received.
+
+    `into_s` is how far into its connection the block begins, and `aired_at` when it did by the source's own word.
+    With `lost`, the samples only keep time.
+    """
+
+    samples: Samples
+    rate: int
+    received_at: float
+    feed: Feed = Feed()
+    into_s: float = 0.0
+    aired_at: float | None = None
+    lost: tuple[Cause, str] | None = None
+
+    @property
+    def seconds(self) -> float:
+        return len(self.samples) / self.rate
+
+    def after(self, seconds: float) -> "Block":
+        if seconds <= 0:
+            return self
+        return replace(self, samples=self.samples[round(seconds * self.rate) :], into_s=self.into_s + seconds)
+
+
+Stretch = Block | Unheard
