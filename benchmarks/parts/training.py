@@ -18,9 +18,9 @@ def measure(bench: Bench) -> Iterator[Row]:
     music, speech = corpus / "music", corpus / "speech"
 
     # This run comes first, so that the timed one finds its kernels compiled.
-    whole = airtally.run("train", music, "--voices", speech, "--json", "-o", bench.folder() / "model.npz")
+    whole = airtally.run("train", *sorted(music.glob("*.ogg")), "--json", "-o", bench.folder() / "model.npz")
     trained, shipped = records(whole)[0]["model"], default_model().id
-    yield Row("model from the whole training corpus", trained, shipped, trained == shipped)
+    yield Row("model from the documented command", trained, shipped, trained == shipped)
     yield Row("wall time of that training", f"{whole.wall_s:.0f} s")
 
     files, seconds = _sample([*sorted(music.iterdir()), *sorted(speech.iterdir())])

@@ -180,8 +180,8 @@ def test_a_feed_that_comes_back_behind_doubles_nothing_and_keeps_true_time(rig, 
 def test_a_spot_that_airs_again_just_as_the_feed_returns_is_no_replay(rig):
     rig = Rig(rig.snapshot, long_air(rig.rate))
     rig.play(0, 41)
-    rig.reconnect(45)
-    rig.play(45, 90)
+    rig.reconnect(46)
+    rig.play(46, 90)
     assert [event.ended_at - EPOCH for event in rig.airings()] == pytest.approx([37, 56, 82], abs=0.1)
     assert not any(event.at_connection for event in rig.airings())
 

@@ -85,7 +85,7 @@ class Channel:
         self._match(self._timeline.wait(now))
         self._health.wait(now)
         if self._retry_at is not None and now >= self._retry_at:
-            self._set_table_fault(None)
+            self._can_match, self._retry_at = True, None
         self._report_health()
 
     def catch_up(self) -> None:
@@ -116,6 +116,9 @@ class Channel:
         except TableUnavailableError as error:
             self._set_table_fault(str(error))
             self._retry_at = self._clock.monotonic() + _RETRY_PROBING_S
+        else:
+            if self._health.table_fault and not self._backlog:
+                self._set_table_fault(None)
 
     def _set_table_fault(self, fault: str | None) -> None:
         self._can_match, self._health.table_fault, self._retry_at = fault is None, fault, None

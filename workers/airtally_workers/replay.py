@@ -2,7 +2,7 @@
 
 A backup feed that runs behind does this, and so does a server that rewinds. Arrival times cannot show it.
 A spot that merely airs again is told apart because a replay goes on matching right up to where the old sound
-stopped, and at one offset only.
+stopped.
 """
 
 from collections import deque
@@ -40,7 +40,7 @@ class Tail:
             self._samples -= len(self._parts.popleft())
 
     def replay_check(self, rate: int) -> "ReplayCheck | None":
-        if rate != self._rate or self._samples < 2 * _LEAST_OVERLAP_S * rate:
+        if not default_model("audio").rate <= rate == self._rate or self._samples < 2 * _LEAST_OVERLAP_S * rate:
             return None
         return ReplayCheck(np.divide(np.concatenate(self._parts), _FULL_SCALE, dtype=np.float32), rate)
 
@@ -48,7 +48,7 @@ class Tail:
 class ReplayCheck:
     """Feed it a new connection's sound until `decided`.
 
-    The shipped model serves whatever the catalogue's is: at another sample rate it merely hears another pitch.
+    The shipped model serves whatever the catalogue's is: at a higher sample rate it merely hears a lower pitch.
     """
 
     def __init__(self, old: Samples, rate: int) -> None:
@@ -98,4 +98,5 @@ class ReplayCheck:
         near = [overlap for overlap in overlaps if abs(overlap - expected_s) < 1]
         if near:
             return min(near, key=lambda overlap: abs(overlap - expected_s))
-        return overlaps[0] if len(overlaps) == 1 else None
+        # A spot that aired twice gives a second, shorter match. A loop gives many, and cannot tell.
+        return overlaps[0] if 0 < len(overlaps) <= 3 else None

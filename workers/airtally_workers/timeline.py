@@ -163,7 +163,7 @@ class Timeline:
         if self._flooded:
             return
         if self.position_s > self._window_end_s:
-            # Forgetting old arrivals lets the origin follow a station, or a sound card, whose clock is slower than ours.
+            # Forgetting old arrivals lets the origin follow a station or sound card whose clock is slower than ours.
             self._origins = [self._origins[1], math.inf]
             self._window_end_s = self.position_s + _DRIFT_WINDOW_S
         self._origins[1] = min(self._origins[1], estimate)
