@@ -7,7 +7,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from airtally.settings import Settings
-from airtally.store.location import database_path
+from airtally.store.location import locate
 from airtally.store.schema import fingerprints, recordings
 from benchmarks.bench import Bench
 from benchmarks.crowd import crowded_home
@@ -38,7 +38,7 @@ def measure(bench: Bench) -> Iterator[Row | str]:
 
 def _sizes(home: Path) -> Iterator[Row]:
     """Aliases share a recording, so a mix that was taken for another adds no hours."""
-    engine = sa.create_engine(f"sqlite:///{database_path(Settings(home=home))}", poolclass=sa.NullPool)
+    engine = sa.create_engine(f"sqlite:///{locate(Settings(home=home))}", poolclass=sa.NullPool)
     totals = sa.func.count(), sa.func.sum(recordings.c.duration_s), sa.func.sum(sa.func.length(fingerprints.c.data))
     with engine.connect() as connection:
         count, seconds, code_bytes = connection.execute(sa.select(*totals).join_from(recordings, fingerprints)).one()

@@ -42,7 +42,7 @@ def test_processes_that_start_together_make_one_catalogue(settings):
 
 def test_a_transaction_that_fails_leaves_nothing(settings):
     database = Database(settings)
-    with pytest.raises(StoreError, match="(?i)foreign key"), database.writing() as connection:
+    with pytest.raises(StoreError, match=r"(?i)foreign key"), database.writing() as connection:
         register = Register(connection)
         register.add_version("a", register.add_recording(30), "hash", "ad", {})
         register.add_version("b", 999, "hash", "ad", {})

@@ -8,15 +8,14 @@ import click
 
 from airtally.cli.output import print_error, print_json, print_note, print_table, progress
 from airtally.cli.settings import with_settings
+from airtally.cli.verdicts import VERDICT_COLUMNS, verdict_cells
 from airtally.errors import AirtallyError
 from airtally.settings import Settings
 
 if TYPE_CHECKING:
     from airtally.core.airing import Airing
 
-_COLUMNS = ("Channel", "Start", "End", "Reference", "Kind", "Complete", "Coverage", "Confidence", "Notes")
-_COMPLETE = {True: "yes", False: "no", None: "unknown"}
-_NOTABLE_SPEED = 0.005
+_COLUMNS = ("Channel", "Start", "End", *VERDICT_COLUMNS)
 
 
 @click.command("scan")
@@ -62,23 +61,7 @@ def command(paths: tuple[Path, ...], as_json: bool, settings: Settings) -> None:
 
 
 def _row(airing: "Airing") -> tuple[str, ...]:
-    notes = {
-        f"also {', '.join(airing.aliases)}": airing.aliases,
-        f"or {', '.join(airing.alternatives)}": airing.alternatives,
-        "bed of an ad": airing.within,
-        f"speed {airing.speed:.3f}": abs(airing.speed - 1) >= _NOTABLE_SPEED,
-    }
-    return (
-        airing.channel,
-        _clock(airing.start),
-        _clock(airing.end),
-        airing.reference,
-        airing.kind,
-        _COMPLETE[airing.complete],
-        f"{airing.coverage:.0%}",
-        f"{airing.confidence:.2f}",
-        "; ".join(note for note, applies in notes.items() if applies),
-    )
+    return airing.channel, _clock(airing.start), _clock(airing.end), *verdict_cells(airing)
 
 
 def _clock(seconds: float) -> str:

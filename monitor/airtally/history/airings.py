@@ -12,7 +12,7 @@ from airtally.history.columns import ms, storable, streamed
 from airtally.history.joining import MAX_OFFSET_S, joined, same_play, zero
 from airtally.history.logged import LoggedAiring
 from airtally.history.selection import Selection
-from airtally.store.schema import airings
+from airtally.store.schema import airings, versions
 
 _TEXTS = ("id", "channel", "reference", "kind", "matched", "within")
 _NUMBERS = ("coverage", "confidence", "speed", "reference_start", "reference_end")
@@ -38,12 +38,15 @@ class Airings:
         if selection.channels:
             query = query.where(airings.c.channel.in_(selection.channels))
         if references:
-            query = query.where(airings.c.reference.in_(references))
+            query = query.where(self._of(references))
         if selection.since is not None:
             query = query.where(airings.c.started_ms >= ms(selection.since))
         if selection.until is not None:
             query = query.where(airings.c.started_ms < ms(selection.until))
         return map(from_row, streamed(self._connection, query))
+
+    def has(self, id: str) -> bool:
+        return self._row(id) is not None
 
     def twins(self, airing: Airing) -> list[LoggedAiring]:
         """Other reports of the same play, the earliest first."""
@@ -69,6 +72,18 @@ class Airings:
             self._write(stands, reported_revision=report.revision)
         corrections = [] if stands.retracted else self._join(stands)
         return corrections or ([] if stands == report else [stands])
+
+    def _of(self, references: Sequence[str]) -> sa.ColumnElement[bool]:
+        """Content that has several ids airs under one of them, and is found by any."""
+        serials = sa.select(versions.c.serial).where(versions.c.reference.in_(references))
+        others = sa.select(versions.c.reference, versions.c.version).where(
+            versions.c.serial.in_(serials), versions.c.reference.not_in(references)
+        )
+        aliases = [
+            (airings.c.reference == reference) & (airings.c.version == version)
+            for reference, version in self._connection.execute(others)
+        ]
+        return sa.or_(airings.c.reference.in_(references), *aliases)
 
     def _revised(self, row: Any, report: LoggedAiring) -> LoggedAiring:
         """What a reporter's correction makes of an airing that may have been joined without its knowledge."""

@@ -19,7 +19,7 @@ from airtally.store.schema import channels, periods, watches
 QUIET_MS = 10_000
 """A running watch reports every second. One that has not for this long is taken to be gone."""
 
-Ending = Literal["stopped", "killed"]
+Ending = Literal["stopped", "killed", "restored from a backup"]
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ class Roster:
         health = Health(self._connection)
         for period in self.periods(watches.c.id == watch, watches.c.ending.is_(None), periods.c.until_ms.is_(None)):
             latest = health.latest(period.channel)
-            if ending == "killed" or latest is None or latest.cause != "stopped":
+            if ending != "stopped" or latest is None or latest.cause != "stopped":
                 when = period.seen_ms / 1000 if at is None else at
                 health.put(Change(period.channel, when, "down", "stopped", f"Airtally was {ending}"))
         values = {"ending": ending} | ({} if at is None else {"seen_ms": ms(at)})

@@ -59,9 +59,9 @@ class Spans:
         ]
         self._connection.execute(statement, rows)
 
-    def holes(self, channel: str, since_ms: int, until_ms: int) -> Iterator[Hole]:
-        """The parts of this stretch that no span covers, in order."""
-        own = sa.select(spans).where(spans.c.channel == channel)
+    def holes(self, channel: str, since_ms: int, until_ms: int, but: Sequence[str] = ()) -> Iterator[Hole]:
+        """The parts of this stretch that no span covers, `but` for those with these ids, in order."""
+        own = sa.select(spans).where(spans.c.channel == channel, spans.c.id.not_in(but))
         reached_ms, before = since_ms, None
         overlapping = own.where(spans.c.since_ms < until_ms, spans.c.until_ms >= since_ms).order_by(spans.c.since_ms)
         for span in streamed(self._connection, overlapping):

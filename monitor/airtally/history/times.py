@@ -48,7 +48,7 @@ def parse_time(text: str, zone: tzinfo | None, now: float) -> float:
         )
     day, offset = match["day"], (match["offset"] or "").replace("utc", "z").upper()
     if zone is None and not (offset and day[0].isdigit()):
-        raise TimeError(f"{text!r} could be in any of the channels' time zones. Give an offset, or --time-zone.")
+        raise TimeError(f"{text!r} could be in more than one time zone. Give its offset, or --time-zone.")
     if day.isalpha():
         day = str(datetime.fromtimestamp(now, zone).date() - timedelta(days=day == "yesterday"))
     hour, _, rest = (match["clock"] or "0:00").partition(":")

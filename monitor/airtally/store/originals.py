@@ -4,7 +4,9 @@ import hashlib
 import re
 import stat
 from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from pathlib import Path
+from typing import IO
 
 from airtally.errors import MediaError
 from airtally.store.durable import replacing
@@ -42,7 +44,7 @@ class Originals:
         name = sha256 + (source.suffix.lower() if re.fullmatch(r"\.[A-Za-z0-9]{1,8}", source.suffix) else "")
         digest = hashlib.sha256()
         try:
-            with source.open("rb") as file, replacing(self.path(name), self._folder / "draft") as copy:
+            with source.open("rb") as file, self.writing(name) as copy:
                 while chunk := file.read(_CHUNK_BYTES):
                     digest.update(chunk)
                     copy.write(chunk)
@@ -51,6 +53,9 @@ class Originals:
         except OSError as error:
             raise MediaError(f"{source} cannot be copied to {self._folder}: {error.strerror}.") from error
         return name
+
+    def writing(self, name: str) -> AbstractContextManager[IO[bytes]]:
+        return replacing(self.path(name), self._folder / "draft")
 
     def discard(self, names: Iterable[str]) -> None:
         for name in names:

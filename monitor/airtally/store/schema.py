@@ -89,7 +89,7 @@ watches = sa.Table(
     sa.Column("seen_ms", sa.BigInteger, nullable=False),
     sa.Column("ending", sa.Text),
 )
-"""Each run of `watch`. `ending` is null until it is known to have been `stopped` or `killed`."""
+"""Each run of `watch`. `ending` is null until it is known how it ended."""
 
 periods = sa.Table(
     "periods",

@@ -18,7 +18,8 @@ def encode(kind: Kind, fields: object) -> str:
 
 def airing_event(fields: dict[str, Any]) -> LiveAiringEvent:
     names = {name: tuple(fields["airing"][name]) for name in ("aliases", "alternatives")}
-    return LiveAiringEvent(**fields | {"airing": Airing(**fields["airing"] | names)})
+    airing = Airing(**fields["airing"] | names)
+    return replace(LiveAiringEvent(**fields), airing=airing)
 
 
 def as_logged(event: LiveAiringEvent) -> LoggedAiring:

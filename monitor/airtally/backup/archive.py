@@ -1,0 +1,112 @@
+"""Reads a backup that may be damaged or hostile. No name in it is used as a path before it has been checked."""
+
+import hashlib
+import json
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+import sqlalchemy as sa
+
+from airtally.backup import layout, rows
+from airtally.backup.layout import BackupError
+from airtally.errors import AirtallyError
+from airtally.store.peek import REVISION
+
+_MAX_MANIFEST_BYTES = 1 << 16
+_MAX_EXPANSION = 500
+_CHUNK_BYTES = 1 << 20
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, LookupError, TypeError, RuntimeError)
+
+
+class Archive:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        with self._checked():
+            self._zip = zipfile.ZipFile(path)
+        try:
+            with self._checked():
+                self._read_manifest()
+        except BackupError:
+            self.close()
+            raise
+
+    def verify(self) -> str:
+        """Reads all of it, and returns its catalogue's id."""
+        for name in self.originals:
+            self.copy_original(name, None)
+        for table in layout.TABLES:
+            for batch in self.batches(table):
+                if table.name == "catalogue":
+                    catalogue_id = str(batch[0]["id"])
+        return catalogue_id
+
+    def batches(self, table: sa.Table) -> Iterator[list[dict[str, Any]]]:
+        batch, size, count = [], 0, 0
+        with self._checked(), self._zip.open(layout.member(table)) as file:
+            while line := file.readline(layout.MAX_ROW_BYTES):
+                if not line.endswith(b"\n"):
+                    raise ValueError(f"a row of {table.name} is cut short or too long")
+                batch.append(rows.decode(table, line))
+                size, count = size + len(line), count + 1
+                if size >= _CHUNK_BYTES:
+                    yield batch
+                    batch, size = [], 0
+            if count != self.rows[table.name]:
+                raise ValueError(f"{table.name} has not the rows that the manifest counts")
+        if batch:
+            yield batch
+
+    def copy_original(self, name: str, copy: IO[bytes] | None) -> None:
+        for chunk in self._chunks(name):
+            if copy:
+                copy.write(chunk)
+
+    def close(self) -> None:
+        self._zip.close()
+
+    def refusal(self, cause: object) -> BackupError:
+        return BackupError(
+            f"{self._path} is damaged, or is not a backup of Airtally's, so nothing was changed: {cause}"
+        )
+
+    def _chunks(self, name: str) -> Iterator[bytes]:
+        digest = hashlib.sha256()
+        with self._checked(), self._zip.open(layout.ORIGINALS + name) as file:
+            while chunk := file.read(_CHUNK_BYTES):
+                digest.update(chunk)
+                yield chunk
+            if not name.startswith(digest.hexdigest()):
+                raise ValueError(f"the original {name} has been altered")
+
+    def _read_manifest(self) -> None:
+        members = self._zip.infolist()
+        if any(each.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for each in members):
+            raise ValueError("it is compressed in another way")
+        if sum(each.file_size for each in members) > _MAX_EXPANSION * self._path.stat().st_size:
+            raise ValueError(f"it would grow more than {_MAX_EXPANSION} times")
+        with self._zip.open(layout.MANIFEST) as file:
+            manifest = json.loads(file.read(_MAX_MANIFEST_BYTES))
+        if (manifest["format"], manifest["schema"]) != (layout.FORMAT, REVISION):
+            raise BackupError(f"Another release of Airtally made {self._path}. Restore it with that one, then upgrade.")
+        self.rows: dict[str, int] = {table.name: manifest["rows"][table.name] for table in layout.TABLES}
+        if self.rows["catalogue"] != 1 or not self.rows["generations"]:
+            raise ValueError("it holds no catalogue")
+        names = {each.filename for each in members} - {layout.MANIFEST, *map(layout.member, layout.TABLES)}
+        self.originals = sorted(name.removeprefix(layout.ORIGINALS) for name in names)
+        if stray := [name for name in self.originals if not layout.ORIGINAL_NAME.fullmatch(name)]:
+            raise ValueError(f"it holds the file {stray[0][:100]!r}")
+        if len(self.originals) != manifest["originals"]:
+            raise ValueError("it has not the originals that the manifest counts")
+
+    @contextmanager
+    def _checked(self) -> Iterator[None]:
+        try:
+            yield
+        except BackupError:
+            raise
+        except (*_DAMAGE, AirtallyError) as error:
+            raise self.refusal(error) from error

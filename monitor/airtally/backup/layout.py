@@ -1,0 +1,45 @@
+"""A backup is a ZIP file: a manifest, each table as JSON Lines, and the originals."""
+
+import re
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from airtally.errors import AirtallyError
+from airtally.store import schema
+
+FORMAT = 1
+MANIFEST = "airtally-backup.json"
+ORIGINALS = "originals/"
+ORIGINAL_NAME = re.compile(r"[0-9a-f]{64}(\.[a-z0-9]{1,8})?")
+MAX_ROW_BYTES = 64 << 20
+TABLES = schema.metadata.sorted_tables
+"""Each comes after those that it refers to."""
+
+
+class BackupError(AirtallyError):
+    """A backup cannot be made or restored."""
+
+
+class Contents(NamedTuple):
+    references: int
+    originals: int
+    airings: int
+
+    def __str__(self) -> str:
+        return ", ".join(f"{count:,} {name[:-1] if count == 1 else name}" for name, count in self._asdict().items())
+
+
+def member(table: sa.Table) -> str:
+    return f"tables/{table.name}.jsonl"
+
+
+def used_originals(connection: sa.Connection) -> set[str]:
+    column = schema.recordings.c.original
+    return set(connection.scalars(sa.select(column).where(column.is_not(None))))
+
+
+def count_contents(connection: sa.Connection, originals: int) -> Contents:
+    live = sa.select(sa.func.count()).where(schema.versions.c.retired_at.is_(None))
+    standing = sa.select(sa.func.count()).where(~schema.airings.c.retracted)
+    return Contents(connection.execute(live).scalar_one(), originals, connection.execute(standing).scalar_one())

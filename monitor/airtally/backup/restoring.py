@@ -1,0 +1,96 @@
+"""Restores a backup. It is read through before anything is touched, and then stored in one transaction."""
+
+import shutil
+import time
+from contextlib import closing, suppress
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from airtally.backup import layout
+from airtally.backup.archive import Archive
+from airtally.backup.layout import BackupError, Contents
+from airtally.catalogue.keeper import Keeper
+from airtally.catalogue.shelves import open_shelf
+from airtally.errors import TableUnavailableError
+from airtally.history.roster import QUIET_MS, Roster
+from airtally.settings import Settings
+from airtally.store import schema
+from airtally.store.originals import Originals
+
+
+def restore(settings: Settings, path: Path, *, overwrite: bool) -> Contents:
+    with closing(Archive(path)) as archive:
+        catalogue_id = archive.verify()
+        if archive.rows["models"]:
+            with closing(open_shelf(settings, "audio")) as shelf:
+                shelf.check(catalogue_id)
+        with closing(Keeper(settings)) as keeper, keeper.database.locked():
+            contents = _replace(keeper, archive, overwrite=overwrite)
+            if not archive.rows["models"]:
+                with suppress(FileNotFoundError):
+                    shutil.rmtree(settings.home / "table")
+            try:
+                keeper.publish(rebuild=True)
+            except TableUnavailableError as error:
+                raise BackupError(
+                    f"{error} The backup is restored; `airtally reindex` will build its table."
+                ) from error
+    return contents
+
+
+def _replace(keeper: Keeper, archive: Archive, *, overwrite: bool) -> Contents:
+    copied: list[str] = []
+    try:
+        with keeper.database.writing() as connection:
+            _check_target(connection, str(keeper.database.place), overwrite=overwrite)
+            previous = layout.used_originals(connection)
+            _replace_rows(connection, archive)
+            used = layout.used_originals(connection)
+            wanted = [name for name in archive.originals if name in used]
+            _copy_originals(archive, wanted, keeper.originals, copied)
+            contents = layout.count_contents(connection, len(wanted))
+    except BaseException:
+        keeper.originals.discard(copied)
+        raise
+    keeper.originals.discard(previous - used)
+    return contents
+
+
+def _check_target(connection: sa.Connection, place: str, *, overwrite: bool) -> None:
+    held = (schema.versions, schema.channels, schema.airings)
+    if not overwrite and any(connection.execute(table.select().limit(1)).first() for table in held):
+        raise BackupError(f"{place} already holds a catalogue or history. Give --force to replace all of it.")
+    if Roster(connection).running(time.time()):
+        raise BackupError(f"A watch has written to {place} in the last {QUIET_MS // 1000} s. Stop it, then restore.")
+
+
+def _replace_rows(connection: sa.Connection, archive: Archive) -> None:
+    for table in reversed(layout.TABLES):
+        connection.execute(table.delete())
+    try:
+        for table in layout.TABLES:
+            for batch in archive.batches(table):
+                connection.execute(table.insert(), batch)
+    except (sa.exc.IntegrityError, sa.exc.DataError) as error:
+        raise archive.refusal(str(error.orig).partition("\n")[0]) from error
+    coded, named = schema.fingerprints.c, schema.versions.c
+    nameless = coded.serial.not_in(sa.select(named.serial).where(named.retired_at.is_(None)))
+    if connection.execute(sa.select(coded.serial).where(nameless).limit(1)).first():
+        raise archive.refusal("it holds codes of no reference")
+    if connection.dialect.name == "postgresql":
+        # A sequence is not rolled back, so it only ever moves forward.
+        sequence = sa.func.pg_get_serial_sequence("versions", "number")
+        highest = sa.select(sa.func.max(named.number)).scalar_subquery()
+        connection.execute(sa.select(sa.func.setval(sequence, sa.func.greatest(highest, sa.func.nextval(sequence)))))
+    # As far as this copy of history can tell, the watches that were running ended with the backup.
+    for watch in connection.scalars(sa.select(schema.watches.c.id).where(schema.watches.c.ending.is_(None))).all():
+        Roster(connection).end(watch, None, "restored from a backup")
+
+
+def _copy_originals(archive: Archive, names: list[str], originals: Originals, copied: list[str]) -> None:
+    for name in names:
+        if not originals.has(name):
+            copied.append(name)
+        with originals.writing(name) as copy:
+            archive.copy_original(name, copy)

@@ -1,0 +1,71 @@
+"""Writes a backup."""
+
+import json
+import time
+import uuid
+import zipfile
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from airtally.backup import layout, rows
+from airtally.backup.layout import BackupError, Contents
+from airtally.history.times import rfc3339
+from airtally.settings import Settings
+from airtally.store.database import Database
+from airtally.store.durable import replacing
+from airtally.store.location import locate
+from airtally.store.originals import Originals, hash_file
+from airtally.store.peek import REVISION, has_database
+
+_ROWS_PER_FETCH = 200
+
+
+def save(settings: Settings, path: Path, *, overwrite: bool) -> tuple[Contents, int]:
+    """All of it is as of one moment. Also returns how many originals were missing or damaged."""
+    if not has_database(settings):
+        raise BackupError(f"There is nothing to back up in {locate(settings)}.")
+    if path.exists():
+        if not (path.is_file() and (zipfile.is_zipfile(path) or not path.stat().st_size)):
+            raise BackupError(f"{path} exists and is not a backup. Choose another name.")
+        if not overwrite:
+            raise BackupError(f"{path} exists. Give --force to replace it.")
+    try:
+        with (
+            closing(Database(settings)) as database,
+            replacing(path, path.with_name(f".airtally-{uuid.uuid4().hex}.part")) as file,
+            zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as archive,
+        ):
+            return _write(database, Originals(settings.home), archive)
+    except OSError as error:
+        raise BackupError(f"{path} cannot be written: {error.strerror}.") from error
+
+
+def _write(database: Database, originals: Originals, archive: zipfile.ZipFile) -> tuple[Contents, int]:
+    with ExitStack() as lock:
+        # Only for as long as an original could be deleted from under the copy. History goes on being written.
+        lock.enter_context(database.locked())
+        with database.reading() as connection:
+            used = layout.used_originals(connection)
+            kept = [name for name in used if originals.has(name) and name.startswith(hash_file(originals.path(name)))]
+            for name in sorted(kept):
+                archive.write(originals.path(name), layout.ORIGINALS + name, zipfile.ZIP_STORED)
+            lock.close()
+            counts = {table.name: _write_table(connection, table, archive) for table in layout.TABLES}
+            contents = layout.count_contents(connection, len(kept))
+    manifest = {"format": layout.FORMAT, "schema": REVISION, "made_at": rfc3339(time.time())}
+    archive.writestr(layout.MANIFEST, json.dumps(manifest | {"rows": counts, "originals": len(kept)}))
+    return contents, len(used) - len(kept)
+
+
+def _write_table(connection: sa.Connection, table: sa.Table, archive: zipfile.ZipFile) -> int:
+    count = 0
+    with archive.open(layout.member(table), "w", force_zip64=True) as file:
+        for batch in connection.execute(table.select().execution_options(yield_per=_ROWS_PER_FETCH)).partitions():
+            lines = list(map(rows.encode, batch))
+            if max(map(len, lines)) > layout.MAX_ROW_BYTES:
+                raise BackupError(f"A row of {table.name} is too large for a backup that could be restored.")
+            file.write(b"".join(lines))
+            count += len(lines)
+    return count

@@ -1,0 +1,90 @@
+"""A station's logger file, matched and entered in history."""
+
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from airtally.catalogue import open_table
+from airtally.errors import AirtallyError
+from airtally.history.columns import ms
+from airtally.history.filling import Filling, fill
+from airtally.history.logged import LoggedAiring
+from airtally.history.roster import Channel, Roster
+from airtally.history.spans import Span
+from airtally.history.times import parse_time, rfc3339, zone_named
+from airtally.media.files import read_audio
+from airtally.media.samples import Gap, Samples
+from airtally.scanning import Scanner
+from airtally.settings import Settings
+from airtally.store.database import Database
+from airtally.store.originals import hash_file
+
+_FUTURE_S = 5.0
+
+
+@dataclass(frozen=True)
+class Import:
+    """With an `error`, the file could be read only up to `until`."""
+
+    since: float
+    until: float
+    filling: Filling
+    new_channel: bool
+    error: AirtallyError | None
+
+
+def import_file(
+    settings: Settings, path: Path, channel: str, start: str, time_zone: str | None = None, *, dry_run: bool = False
+) -> Import:
+    """`start` is read in `time_zone`, or else in the channel's own."""
+    if not channel.strip() or not channel.isprintable():
+        raise AirtallyError(f"{channel!r} cannot be a channel's name.")
+    digest = hash_file(path)
+    with open_table(settings) as table:
+        scanner = Scanner(table)
+        with closing(Database(settings)) as database:
+            with database.reading() as connection:
+                known = Roster(connection).channels().get(channel)
+            zone = time_zone or (known.time_zone if known else None)
+            since = parse_time(start, zone_named(zone) if zone else None, time.time())
+            _check_past(path, since)
+            namespace, stretches = f"import {digest} {ms(since)}", list[list[float]]()
+            scan = scanner.scan(lambda rate: _read(path, rate, stretches), channel, namespace, once=False)
+            heard = [
+                Span(channel, f"{namespace} {ms(first)}", since + first, since + last, since + last)
+                for first, last in stretches
+            ]
+            if not heard:
+                raise scan.error or AirtallyError(f"{path} holds no sound.")
+            _check_past(path, heard[-1].until)
+            found = [
+                LoggedAiring(replace(each, start=since + each.start, end=since + each.end), 1, f"import:{path.name}")
+                for each in scan.airings
+            ]
+            with database.writing() as connection:
+                if known is None:
+                    Roster(connection).describe([Channel(channel, zone or "UTC")])
+                filling = fill(connection, heard, found)
+                if dry_run:
+                    connection.rollback()
+    return Import(since, heard[-1].until, filling, known is None, scan.error)
+
+
+def _read(path: Path, rate: int, stretches: list[list[float]]) -> Iterator[Samples]:
+    """Notes in `stretches` the seconds at which each unbroken run of sound begins and ends."""
+    stretches.clear()
+    position, broken = 0, True
+    for block in read_audio(path, rate):
+        if not isinstance(block, Gap):
+            if broken:
+                stretches.append([position / rate] * 2)
+            stretches[-1][1] = (position + len(block)) / rate
+        position, broken = position + len(block), isinstance(block, Gap)
+        yield block
+
+
+def _check_past(path: Path, moment: float) -> None:
+    if moment > time.time() + _FUTURE_S:
+        raise AirtallyError(f"{path} would run to {rfc3339(moment)}, which is still to come. Check --start.")
