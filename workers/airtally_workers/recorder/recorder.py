@@ -114,11 +114,12 @@ class Recorder:
             self._take(item)
 
     def abandon(self, channel_names: Collection[str], reason: str) -> None:
-        """Their worker died. Their open airings end at the last evidence, and `reason` explains the outage."""
+        """Their worker died, so their open airings end at the last evidence. Health events are the caller's to add."""
         with self._lock:
-            self._close_airings([event for event in self._open.values() if event.airing.channel in channel_names])
-            for name in channel_names:
-                self._add(Item(encode("health", HealthEvent(name, "down", "stopped", reason, time.time()))))
+            orphans = [event for event in self._open.values() if event.airing.channel in channel_names]
+            self._close_airings(orphans)
+        if orphans:
+            logger.info("%d open airings were closed at their last evidence: %s.", len(orphans), reason)
 
     def _take(self, event: Event) -> None:
         with self._lock:
