@@ -14,6 +14,7 @@ import time
 import urllib.request
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import pairwise
 from pathlib import Path
 
 import av
@@ -68,17 +69,44 @@ def reply(handler, body=b"", status=200, headers=None):
     handler.wfile.write(body)
 
 
+def tape(path: Path, from_s: float = 0) -> list[tuple[float, bytes]]:
+    """A file in pieces, each with the second at which a live encoder that began at `from_s` would send it."""
+    with av.open(path) as container:
+        starts = [(float(p.pts * p.time_base), p.pos) for p in container.demux() if p.size and p.pos is not None]
+    data = path.read_bytes()
+    times = [seconds - starts[0][0] + from_s for seconds, _ in starts]
+    edges = [0, *(offset for _, offset in starts), len(data)]
+    pieces = zip([*times, times[-1]], pairwise(edges), strict=True)
+    return [(seconds, data[start:end]) for seconds, (start, end) in pieces if end > start]
+
+
+def paced(pieces, began_at: float, stopping: threading.Event):
+    """The bytes of a tape, each when it is due."""
+    for seconds, data in pieces:
+        if stopping.wait(max(0, began_at + seconds - time.time())):
+            return
+        yield data
+
+
 class Icecast:
-    """A real icecast2."""
+    """A real icecast2. After `stop`, `start` brings it back at the same address, with no mounts."""
 
     _PASSWORD = "for-tests"
 
+    def __init__(self):
+        self._port, self._process = free_port(), None
+
     def __enter__(self):
+        return self.start()
+
+    def __exit__(self, *_):
+        self.stop()
+
+    def start(self):
         program = shutil.which("icecast2") or shutil.which("icecast")
         if program is None:
-            missing = pytest.fail if os.environ.get("CI") else pytest.skip
-            missing("These tests need icecast2 on the PATH. On Debian: apt-get install icecast2")
-        self._port, self._stopping, self._feeders = free_port(), threading.Event(), []
+            pytest.fail("These tests need icecast2 on the PATH. On Debian: apt-get install icecast2")
+        self._stopping, self._feeders = threading.Event(), []
         self._folder = Path(tempfile.mkdtemp(prefix="airtally-icecast-"))
         self._folder.chmod(0o755)
         # Icecast refuses to run as root.
@@ -97,13 +125,15 @@ class Icecast:
         assert self._process.poll() is None, "icecast2 did not start"
         return self
 
-    def __exit__(self, *_):
-        self._stopping.set()
-        for feeder in self._feeders:
-            feeder.join()
-        self._process.kill()
-        self._process.wait()
-        shutil.rmtree(self._folder)
+    def stop(self):
+        if self._process is not None:
+            self._stopping.set()
+            for feeder in self._feeders:
+                feeder.join()
+            self._process.kill()
+            self._process.wait()
+            self._process = None
+            shutil.rmtree(self._folder)
 
     def url(self, mount):
         return f"http://127.0.0.1:{self._port}/{mount}"
@@ -111,28 +141,26 @@ class Icecast:
     def play(self, path: Path, content_type: str, head_s: float) -> float:
         """Sends a file to the mount of its name: `head_s` seconds at once, the rest in real time. Returns the time
         since the epoch at which it would have begun."""
-        with av.open(path) as container:
-            starts = [(float(p.pts * p.time_base), p.pos) for p in container.demux() if p.size and p.pos is not None]
-        data = path.read_bytes()
+        pieces = tape(path)
+        began_at = time.time() - head_s
+        self.feed(path.name, content_type, pieces, began_at)
+        return began_at
+
+    def feed(self, mount: str, content_type: str, pieces, began_at: float):
+        """Sends a `tape` to the mount."""
         link = socket.create_connection(("127.0.0.1", self._port))
         login = base64.b64encode(f"source:{self._PASSWORD}".encode()).decode()
         headers = f"Authorization: Basic {login}\r\nContent-Type: {content_type}\r\n"
-        link.sendall(f"PUT /{path.name} HTTP/1.1\r\n{headers}\r\n".encode())
+        link.sendall(f"PUT /{mount} HTTP/1.1\r\n{headers}\r\n".encode())
         assert b" 200 " in link.recv(4096)
-        began_at = time.time() - head_s
 
-        def feed():
-            sent = 0
+        def send():
             with link:
-                for seconds, offset in starts:
-                    if self._stopping.wait(max(0, began_at + seconds - time.time())):
-                        return
-                    link.sendall(data[sent:offset])
-                    sent = max(sent, offset)
+                for data in paced(pieces, began_at, self._stopping):
+                    link.sendall(data)
 
-        self._feeders.append(threading.Thread(target=feed))
+        self._feeders.append(threading.Thread(target=send))
         self._feeders[-1].start()
-        return began_at
 
     def _listening(self):
         with socket.socket() as probe:
@@ -140,11 +168,11 @@ class Icecast:
 
 
 class Watch:
-    """The real command, with `--json` unless told otherwise."""
+    """The real command, with `--json` unless told otherwise. `options` go to `Popen`."""
 
-    def __init__(self, *arguments, as_json=True):
+    def __init__(self, *arguments, as_json=True, **options):
         command = [AIRTALLY, "watch", "--port", "0", *(["--json"] if as_json else []), *map(str, arguments)]
-        self.process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+        self.process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options)
         self.out, self.err = [], []
         pipes = (self.process.stdout, self.out), (self.process.stderr, self.err)
         self._readers = [threading.Thread(target=self._collect, args=pipe) for pipe in pipes]

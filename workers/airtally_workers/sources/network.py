@@ -28,7 +28,6 @@ _TLS_PORTS = {"rtsps": 322, "rtmps": 443}
 _OPTIONS = {
     "tls_verify": "1",
     "rtsp_transport": "tcp",
-    "allowed_media_types": "audio+data",
     "probesize": "65536",
     "analyzeduration": "500000",
     "fpsprobesize": "0",
