@@ -22,8 +22,11 @@ PARTS = (
     "speed",
     "crowded",
     "latency",
+    "load",
+    "soak",
     "training",
     "demo",
+    "faults",
 )
 """Modules of `benchmarks.parts`. Each has `measure(bench)`, which yields rows, and text to print as it is."""
 
@@ -44,9 +47,8 @@ def _measure(name: str, options: argparse.Namespace) -> Iterator[Row | str]:
     part = importlib.import_module(f"benchmarks.parts.{name}")
     yield f"\n== {name}: {(part.__doc__ or '').splitlines()[0]}"
     with tempfile.TemporaryDirectory(prefix="airtally-benchmark-") as scratch:
-        bench = Bench(
-            Yardstick(options.shared / "yardstick"), options.seeds, options.olaf, options.hours, Path(scratch)
-        )
+        sizes = options.hours, options.channels, options.days
+        bench = Bench(Yardstick(options.shared / "yardstick"), options.seeds, options.olaf, *sizes, Path(scratch))
         try:
             yield from part.measure(bench)
         except BenchmarkError as error:
@@ -62,6 +64,8 @@ def _options() -> argparse.Namespace:
         "--seeds", type=_numbers, default="1,2,3", help="speed and latency use the first (default: %(default)s)"
     )
     parser.add_argument("--hours", type=float, default=100, help="of unrelated audio in crowded (default: %(default)s)")
+    parser.add_argument("--channels", type=int, default=250, help="on one core in load (default: %(default)s)")
+    parser.add_argument("--days", type=float, default=7, help="of one channel in soak (default: %(default)s)")
     options = parser.parse_args()
     if unknown := [name for name in options.only if name not in PARTS]:
         parser.error(f"there is no part {unknown[0]!r}; choose from {', '.join(PARTS)}")
@@ -71,6 +75,8 @@ def _options() -> argparse.Namespace:
         parser.error(f"{options.olaf} is not a file")
     if not 0 < options.hours < math.inf:
         parser.error("--hours must be above 0")
+    if options.channels < 2 or not 0.05 <= options.days < math.inf:
+        parser.error("--channels must be at least 2, and --days at least 0.05")
     return options
 
 

@@ -14,6 +14,8 @@ class Bench:
     seeds: list[int]
     olaf: Path | None
     hours: float
+    channels: int
+    days: float
     scratch: Path
     """Deleted when the part ends."""
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from airtally.config_file import Section, read_bytes, text, whole
 from airtally.errors import AirtallyError
 
 
@@ -24,9 +25,12 @@ class Settings:
         object.__setattr__(self, "home", Path(self.home).expanduser().absolute())
 
     @classmethod
-    def from_environment(cls, **overrides: Any) -> "Settings":
-        """Each setting comes from `overrides` unless None there, then from AIRTALLY_<NAME>, then from its default."""
-        values: dict[str, Any] = {
+    def from_environment(cls, config: Path | None = None, **overrides: Any) -> "Settings":
+        """Each setting comes from `overrides` unless None there, then from AIRTALLY_<NAME>, then from the TOML file
+        (`config`, or else AIRTALLY_CONFIG), then from its default."""
+        path = config or os.environ.get("AIRTALLY_CONFIG")
+        values = file_settings(Section.parse(Path(path), read_bytes(Path(path)))) if path else {}
+        values |= {
             name: value for name in cls.__dataclass_fields__ if (value := os.environ.get(f"AIRTALLY_{name.upper()}"))
         }
         values |= {name: value for name, value in overrides.items() if value is not None}
@@ -39,3 +43,13 @@ class Settings:
                 raise AirtallyError(f"AIRTALLY_TABLE_MEMORY_MB is {budget!r}. Give a whole number, such as 1024.")
             values["table_memory_mb"] = int(budget)
         return cls(**values)
+
+
+def file_settings(file: Section) -> dict[str, Any]:
+    """What `[settings]` gives. A relative home lies beside the file, so it is the same from any working folder."""
+
+    def home(value: object) -> Path:
+        return file.path.parent / os.path.expanduser(text(value))  # noqa: PTH111 - Path's raises on an unknown user.
+
+    checks = dict.fromkeys(("redis_url", "database_url", "redis_prefix"), text)
+    return file.section("settings").read({"home": home, **checks, "table_memory_mb": whole(0, 1 << 30)})

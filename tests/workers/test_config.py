@@ -14,6 +14,10 @@ from airtally_workers.config import ChannelConfig, parse_channels
         ("http://h:8000/live.mp3", "h:8000/live.mp3", None),
         ("http://user:secret@h/live?token=secret", "h/live", None),
         ("http://h/;session=secret", "h", None),
+        ("-", "stdin", None),
+        ("sdr=-", "sdr", "-"),
+        ("device:hw:CARD=1", "device:hw:CARD=1", None),
+        ("studio=device:hw:CARD=1", "studio", "device:hw:CARD=1"),
         ("http://[::1]:8000/a%20b", "[::1]:8000/a b", None),
     ],
 )
@@ -35,6 +39,7 @@ def test_a_channel_is_named_by_its_argument_or_by_its_address_without_secrets(ar
         ("http://a..b/", "host or port"),
         ("http://user:secret/x@h/", "host or port"),
         ("http://user:12/secret@h/", "needs a name"),
+        ("rtmp://h/live/secret", "needs a name"),
         ("a\x1bb=http://h/", "control character"),
     ],
 )

@@ -1,53 +1,182 @@
-"""Which channels to watch. A URL may hold secrets, so no message here repeats one."""
+"""What to watch, from arguments or the TOML file. URLs and headers may hold secrets, so no message repeats one."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar, get_args
 from urllib.parse import unquote, urlsplit
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from airtally.errors import AirtallyError
+from airtally.config_file import Check, ConfigError, Section, text, whole
+from airtally.settings import file_settings
+from airtally_workers.channel_config import ChannelConfig
+from airtally_workers.logs import LogFormat
+from airtally_workers.sources.factory import check_url
 
+MAX_NAME_LENGTH = 200
+MAX_PROCESSES = 1024
+
+_STDIN = "-"
 _EXAMPLE = "kiss=http://radio.example/stream.mp3"
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+_HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
+_Item = TypeVar("_Item")
 
 
 @dataclass(frozen=True)
-class ChannelConfig:
-    name: str
-    url: str = field(repr=False)
+class Config:
+    """`watch` and `settings` hold only the keys that the file gives."""
+
+    channels: tuple[ChannelConfig, ...] = ()
+    watch: Mapping[str, Any] = field(default_factory=dict)
+    settings: Mapping[str, Any] = field(default_factory=dict, repr=False)
+
+
+def parse_config(path: Path, data: bytes) -> Config:
+    file = Section.parse(path, data)
+    listed = file.section("channels")
+    channels = tuple(_read_channel(listed, name) for name in listed.values)
+    _check_together(channels)
+    return Config(channels, file.section("watch").read(_WATCH), file_settings(file))
 
 
 def parse_channels(arguments: Sequence[str]) -> list[ChannelConfig]:
     """Read `[NAME=]URL` arguments. Without a name, a channel is called after its host, port and path."""
-    channels: dict[str, ChannelConfig] = {}
+    channels = []
     for number, argument in enumerate(arguments, 1):
         try:
-            channel = _parse_channel(argument)
+            channels.append(_parse_argument(argument))
         except ValueError as error:
-            raise AirtallyError(f"Channel {number} {error}. Give [NAME=]URL, such as {_EXAMPLE}") from None
-        if channel.name in channels:
-            raise AirtallyError(f"Two channels are called {channel.name!r}. Give each its own name with NAME=URL.")
-        channels[channel.name] = channel
-    return list(channels.values())
+            problem = str(error).rstrip(".")
+            raise ConfigError(f"Channel {number} {problem}. Give [NAME=]URL, such as {_EXAMPLE}") from None
+    _check_together(channels)
+    return channels
 
 
-def _parse_channel(argument: str) -> ChannelConfig:
-    named = "=" in argument.partition("://")[0]
-    name, url = argument.split("=", 1) if named else ("", argument)
-    if named and not name.strip():
-        raise ValueError("has an empty name")
+def _read_channel(listed: Section, name: str) -> ChannelConfig:
     try:
-        parts = urlsplit(url)
-        host, _ = (parts.hostname or "").encode("idna"), parts.port
-    except ValueError:
-        raise ValueError("has a malformed host or port (percent-encode any / ? # in a password)") from None
-    if parts.scheme not in ("http", "https"):
-        raise ValueError("is not an http:// or https:// address (`airtally scan` reads files)")
-    if not host:
-        raise ValueError("has no host")
-    if not named:
-        if "@" in parts.path:
-            raise ValueError("needs a name, since its path may hold part of a password")
-        # Servers put session tokens after a semicolon, as well as in the query.
-        name = parts.netloc.rpartition("@")[2] + unquote(parts.path.partition(";")[0]).rstrip("/")
-    if any(character < " " or "\x7f" <= character <= "\x9f" or "\ud800" <= character <= "\udfff" for character in name):
-        raise ValueError("has a control character or invalid text in its name")
+        _check_name(name)
+    except ValueError as error:
+        raise listed.error(name, str(error)) from None
+    section = listed.section(name)
+    values = section.read(_CHANNEL)
+    if "url" not in values:
+        raise section.error("url", "is missing")
+    return ChannelConfig(name, **values)
+
+
+def _parse_argument(argument: str) -> ChannelConfig:
+    name, equals, url = argument.partition("=")
+    if not equals or "://" in name or name.startswith("device:"):
+        name, url = _name_of(_url(argument)), argument
+    _url(url)
+    _check_name(name)
     return ChannelConfig(name, url)
+
+
+def _name_of(url: str) -> str:
+    if "://" not in url:
+        return "stdin" if url == _STDIN else url
+    parts = urlsplit(url)
+    if "@" in parts.path or parts.scheme.startswith("rtmp"):
+        raise ValueError("needs a name, since its path may hold part of a password or a stream key")
+    # Servers put session tokens after a semicolon, as well as in the query.
+    return parts.netloc.rpartition("@")[2] + unquote(parts.path.partition(";")[0]).rstrip("/")
+
+
+def _check_name(name: str) -> None:
+    if not name.strip():
+        raise ValueError("has an empty name")
+    if _CONTROL.search(name):
+        raise ValueError("has a control character or invalid text in its name")
+    if len(name) > MAX_NAME_LENGTH:
+        raise ValueError(f"has a name of over {MAX_NAME_LENGTH} characters")
+    if "://" in name:
+        raise ValueError("has an address for a name, which would publish any secret in it")
+
+
+def _check_together(channels: Sequence[ChannelConfig]) -> None:
+    names = set()
+    for channel in channels:
+        if channel.name in names:
+            raise ConfigError(f"Two channels are called {channel.name!r}. Give each its own name with NAME=URL.")
+        names.add(channel.name)
+    readers = [channel.name for channel in channels if _STDIN in channel.urls]
+    if len(readers) > 1:
+        raise ConfigError(f"{readers[0]!r} and {readers[1]!r} both read standard input, which can feed only one.")
+
+
+def _url(value: object) -> str:
+    url = text(value)
+    check_url(url)
+    return url
+
+
+def _list_of(check: Callable[[object], _Item]) -> Callable[[object], tuple[_Item, ...]]:
+    def read(value: object) -> tuple[_Item, ...]:
+        if not isinstance(value, list):
+            raise ValueError("must be a list in square brackets")
+        items = []
+        for number, item in enumerate(value, 1):
+            try:
+                items.append(check(item))
+            except ValueError as error:
+                raise ValueError(f"(item {number}) {error}") from None
+        return tuple(items)
+
+    return read
+
+
+def _labels(value: object) -> dict[str, str]:
+    if not isinstance(value, dict) or not all(isinstance(item, str) for item in value.values()):
+        raise ValueError('must be a table of texts, such as { name = "value" }')
+    if any(map(_CONTROL.search, (*value, *value.values()))):
+        raise ValueError("holds a line break or another control character")
+    return value
+
+
+def _headers(value: object) -> dict[str, str]:
+    headers = _labels(value)
+    if not all(_HEADER_NAME.fullmatch(name) and content.isascii() for name, content in headers.items()):
+        raise ValueError("must be in ASCII, with no space or colon in a header's name")
+    return headers
+
+
+def _time_zone(value: object) -> str:
+    name = text(value)
+    try:
+        ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise ValueError('must be an IANA time zone, such as "Europe/London"') from None
+    return name
+
+
+def _audio_track(value: object) -> int | str:
+    if (isinstance(value, str) and value[:1].isalpha()) or (type(value) is int and value >= 1):
+        return value
+    raise ValueError('must be a number from 1, without quotes, or a language such as "eng"')
+
+
+def _log_format(value: object) -> object:
+    if value not in get_args(LogFormat):
+        raise ValueError('must be "text" or "json"')
+    return value
+
+
+_CHANNEL: dict[str, Check] = {
+    "url": _url,
+    "backups": _list_of(_url),
+    "headers": _headers,
+    "time_zone": _time_zone,
+    "labels": _labels,
+    "programme": whole(1, 65535),
+    "audio_track": _audio_track,
+    "input_channels": _list_of(whole(1, 1024)),
+}
+_WATCH: dict[str, Check] = {
+    "port": whole(0, 65535),
+    "host": text,
+    "processes": whole(1, MAX_PROCESSES),
+    "log_format": _log_format,
+}

@@ -1,54 +1,45 @@
 """`airtally watch`"""
 
-import logging
-from contextlib import ExitStack
+from pathlib import Path
 
 import click
 
-from airtally.cli.output import print_note
 from airtally.cli.settings import with_settings
 from airtally.settings import Settings
-from airtally_workers.config import parse_channels
 
 
 @click.command("watch")
-@click.argument("streams", metavar="[NAME=]URL...", nargs=-1, required=True)
-@click.option("--port", type=click.IntRange(0, 65535), metavar="N", help="Serve Prometheus metrics on this port.")
-@click.option("--host", default="127.0.0.1", show_default=True, metavar="ADDRESS", help="Where that port listens.")
+@click.argument("streams", metavar="[[NAME=]URL]...", nargs=-1)
+@click.option("--port", type=click.IntRange(0, 65535), metavar="N", help="Serve /metrics and /healthz on this port.")
+@click.option("--host", metavar="ADDRESS", help="Where that port listens.  [default: 127.0.0.1]")
+@click.option("--processes", type=click.IntRange(1), metavar="N", help="Worker processes.  [default: one a core]")
+@click.option("--log-format", type=click.Choice(["text", "json"]), help="Of the log on stderr.  [default: text]")
 @click.option("--json", "as_json", is_flag=True, help="Print events as JSON Lines.")
 @with_settings
-def command(streams: tuple[str, ...], port: int | None, host: str, as_json: bool, settings: Settings) -> None:
-    """Name every airing on live streams, as it happens.
+def command(streams: tuple[str, ...], as_json: bool, settings: Settings, **flags: object) -> None:
+    """Name every airing on live channels, as it happens.
 
-    Each URL is an HTTP(S) or Icecast stream of MP3, AAC or Ogg. Runs until Ctrl-C or SIGTERM.
+    Channels are given as arguments, or in a file that is reloaded when it changes. A URL is an HTTP(S), HLS, RTSP,
+    RTMP or UDP address, device:NAME for a sound card, or - for standard input. Runs until Ctrl-C or SIGTERM.
 
     \b
     airtally watch kiss=http://radio.example/stream.mp3 --port 9400
+    airtally watch --config channels.toml
     """
-    channels = parse_channels(streams)
+    from airtally.config_file import read_bytes
+    from airtally_workers.config import Config, parse_channels, parse_config
+    from airtally_workers.reloader import require_channels
+    from airtally_workers.watching import Options, watch
 
-    from airtally.catalogue import open_table
-    from airtally_workers.endpoint import serve_metrics
-    from airtally_workers.metrics import Metrics
-    from airtally_workers.signals import stopping_on_signals
-    from airtally_workers.sinks import Sink
-    from airtally_workers.sinks.console import LinePrinter, print_record
-    from airtally_workers.sources.http import HttpSource
-    from airtally_workers.watcher import Watcher
-
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    metrics = Metrics()
-    sinks: list[Sink] = []
-    with ExitStack() as stack:
-        table = stack.enter_context(open_table(settings))
-        if port is not None:
-            print_note(f"Metrics: {stack.enter_context(serve_metrics(metrics.registry, host, port))}")
-        if settings.redis_url:
-            from airtally_workers.sinks.redis_stream import RedisStream
-
-            sinks.append(stack.enter_context(RedisStream(settings.redis_url, settings.redis_prefix, metrics)))
-        sinks.append(print_record if as_json else LinePrinter(max(len(channel.name) for channel in channels)))
-        sources = {channel.name: HttpSource(channel.url) for channel in channels}
-        watcher = Watcher(sources, table.snapshot, sinks, metrics)
-        with stopping_on_signals(watcher.stop):
-            watcher.run()
+    path: Path | None = click.get_current_context().params["config"]
+    config = parse_config(path, read_bytes(path)) if path else Config()
+    options = Options(as_json, **{**config.watch, **{name: flag for name, flag in flags.items() if flag is not None}})
+    if streams and config.channels:
+        raise click.UsageError(f"Give channels either as arguments or in {path}, not both.")
+    if streams:
+        config, path = Config(tuple(parse_channels(streams))), None
+    elif path:
+        require_channels(path, config)
+    else:
+        raise click.UsageError("Give channels as [NAME=]URL, or with --config FILE.")
+    watch(config, path, settings, options)
