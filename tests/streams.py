@@ -120,7 +120,7 @@ class Icecast:
             <logging><accesslog>-</accesslog><errorlog>-</errorlog><loglevel>1</loglevel></logging>
             <security><chroot>0</chroot>{owner}</security>
         </icecast>""")
-        self._process = subprocess.Popen([program, "-c", config])
+        self._process = subprocess.Popen([program, "-c", config], stderr=subprocess.DEVNULL)
         eventually(lambda: self._process.poll() is not None or self._listening())
         assert self._process.poll() is None, "icecast2 did not start"
         return self

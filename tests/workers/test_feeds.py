@@ -253,6 +253,16 @@ def test_a_mute_server_is_a_stall_and_a_closed_port_is_refused(scheme):
     assert "refused" in failure(url)
 
 
+def test_watch_logs_no_address_of_a_server_that_fails():
+    port = free_port()
+    with Watch(*(f"{name}={name}://me:secret@127.0.0.1:{port}/live/secret" for name in ("rtsp", "rtmp"))) as watch:
+        watch.expect(2, state="down", reason="the connection was refused")
+        watch.process.terminate()
+        assert watch.wait() == 0
+    assert "secret" not in watch.output()
+    assert "FFmpeg" not in watch.output()
+
+
 @pytest.fixture
 def pipe():
     reading, writing = os.pipe()

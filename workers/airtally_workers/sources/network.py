@@ -1,6 +1,6 @@
 """UDP and RTP, which Python receives, and RTSP and RTMP, which FFmpeg speaks.
 
-FFmpeg's errors quote the URL, so none of them is passed on, even as a cause. PyAV keeps FFmpeg's log switched off.
+While FFmpeg connects, its errors and its log quote the URL, so neither is passed on, even as a cause.
 """
 
 import errno
@@ -11,6 +11,7 @@ from collections.abc import Generator
 from urllib.parse import urlsplit
 
 import av
+import av.logging
 from av.container import InputContainer
 
 from airtally.errors import MediaError
@@ -78,9 +79,10 @@ class NetworkSource:
         deadline = time.monotonic() + self._stall_s
         try:
             form = _FORMATS[self._scheme]
-            return av.open(
-                self._url, "r", form, container_options=options, metadata_errors="replace", timeout=self._stall_s
-            )
+            with av.logging.Capture():
+                return av.open(
+                    self._url, "r", form, container_options=options, metadata_errors="replace", timeout=self._stall_s
+                )
         except av.FFmpegError as error:
             # An expired timeout comes out under many names.
             late = time.monotonic() >= deadline
