@@ -14,12 +14,13 @@ import numpy as np
 from av.audio.frame import format_dtypes
 
 from airtally.media.convert import MAX_RATE, MIN_RATE, Converter
+from airtally.media.frames import Run
 from airtally.media.samples import Gap, Samples, to_float
 
 _JITTER_S = 0.04
 _CONFIRM_S = 0.5
 _MIN_GAP_S = 0.25  # Anything shorter is a drop-out that matching rides over, and is passed on as plain silence.
-_MAX_GAP_S = 3600.0  # A longer leap is a new clock, as where two recordings were joined.
+_WRAP_S = 2**33 / 90_000  # Of MPEG's timestamps.
 _MAX_PACKET_S = 1.0
 _CHUNK_SAMPLES = 1 << 16  # Converted at a time: enough to hide Python's overhead, and still within the cache.
 _PEAK = 4.0  # Corrupt packets decode to values in the thousands.
@@ -52,13 +53,14 @@ class AudioDecoder:
     """Decodes one audio stream into blocks of about `batch_s` seconds of mono float32 at `rate`.
 
     Sound that the source lost comes out as silence, in blocks of the type `Gap` if there was much of it.
+    A leap of the timestamps beyond `max_gap_s` is a new clock, as where two recordings were joined.
     """
 
-    def __init__(self, rate: int, batch_s: float = 0.5) -> None:
+    def __init__(self, rate: int, batch_s: float = 0.5, max_gap_s: float = 3600.0) -> None:
         self.corrupt_packets = 0
         self.decoded_s = 0.0
         """Sound that was really decoded, counted up to the last gap, change of format or `flush`."""
-        self._rate, self._batch_s = rate, batch_s
+        self._rate, self._batch_s, self._max_gap_s = rate, batch_s, max_gap_s
         self._batch = max(1, int(rate * batch_s))
         self._run: _Run | None = None
         self._tick_s = 0.0
@@ -73,9 +75,16 @@ class AudioDecoder:
         self._part_samples = 0
         self._blocks: list[Samples] = []
 
-    def feed(self, packet: "av.Packet[av.AudioStream]") -> list[Samples]:
+    @property
+    def position_s(self) -> float:
+        """How much has been fed, whether or not it has come out yet."""
+        running_s = self._run.fifo.samples_written / self._run.rate if self._run else 0.0
+        return self._elapsed_s + running_s + self._lost_s + self._doubtful_s
+
+    def feed(self, packet: "av.Packet[av.AudioStream]", codec: av.AudioCodecContext | None = None) -> list[Samples]:
+        """Decodes with the packet's own stream unless given a `codec`."""
         try:
-            frames = packet.decode()
+            frames = packet.decode() if codec is None else codec.decode(packet)
         except av.FFmpegError:
             self._lose(packet)
             frames = []
@@ -85,29 +94,65 @@ class AudioDecoder:
                 self._write(frame)
             else:
                 self._place(frame, pts)
-        blocks, self._blocks = self._blocks, []
-        return blocks
+        return self._take()
+
+    def feed_frames(self, codec: av.AudioCodecContext, run: Run) -> list[Samples]:
+        """Takes bare frames, which have no timestamps."""
+        if run.lost_s:
+            self._skip(run.lost_s)
+        if not self._decode_bare(codec, b"".join(run.frames)):
+            for data in run.frames:
+                if not self._decode_bare(codec, data):
+                    self.corrupt_packets += 1
+                    self._skip(run.format.frame_s)
+        return self._take()
+
+    def skip(self, seconds: float) -> list[Samples]:
+        """Takes the news that this much was lost. Timestamps start afresh after it."""
+        self._skip(seconds)
+        return self.flush()
+
+    def new_clock(self) -> None:
+        """The next packet follows the last, whatever its timestamp."""
+        self._settle()
+        self._due_s = math.nan
 
     def flush(self) -> list[Samples]:
         """All that was held back. Feeding may go on afterwards, even from another connection with another clock."""
-        self._settle()
+        self.new_clock()
         self._end_run()
         self._fill_lost()
         self._end_block()
-        self._due_s = math.nan
+        return self._take()
+
+    def _take(self) -> list[Samples]:
         blocks, self._blocks = self._blocks, []
         return blocks
+
+    def _decode_bare(self, codec: av.AudioCodecContext, data: bytes) -> bool:
+        packet: av.Packet[av.AudioStream] = av.Packet(len(data))  # FFmpeg's own buffer has the padding that it needs.
+        packet.update(data)
+        try:
+            frames = codec.decode(packet)
+        except av.FFmpegError:
+            codec.flush_buffers()
+            return False
+        for frame in frames:
+            self._write(frame)
+        return True
 
     def _lose(self, packet: "av.Packet[av.AudioStream]") -> None:
         if not packet.size:
             return
         self.corrupt_packets += 1
         if packet.duration and packet.time_base:
-            self._settle()
-            duration_s = min(max(float(packet.duration * packet.time_base), 0.0), _MAX_PACKET_S)
-            self._lost_s += duration_s
-            self._due_s += duration_s
-            self._end_run()
+            self._skip(min(max(float(packet.duration * packet.time_base), 0.0), _MAX_PACKET_S))
+
+    def _skip(self, seconds: float) -> None:
+        self._settle()
+        self._lost_s += seconds
+        self._due_s += seconds
+        self._end_run()
 
     def _place(self, frame: av.AudioFrame, pts: int | None) -> None:
         """Takes a frame that does not simply follow the last."""
@@ -127,8 +172,9 @@ class AudioDecoder:
 
     def _settle(self) -> None:
         """Places the doubtful frames where the timestamp of the last of them says that they belong."""
-        if 0 < self._leap_s <= _MAX_GAP_S:
-            self._lost_s += self._leap_s
+        gap_s = math.remainder(self._leap_s, _WRAP_S)
+        if _JITTER_S < gap_s <= self._max_gap_s:
+            self._lost_s += gap_s
             self._end_run()
         self._due_s += self._leap_s
         for frame in self._doubtful:

@@ -8,13 +8,16 @@ from pathlib import Path
 import av
 import numpy as np
 from av.container import InputContainer
-from av.stream import Discard
 
 from airtally.errors import MediaError
 from airtally.media.audio import AudioDecoder
+from airtally.media.demux import Demuxer
 from airtally.media.samples import Gap, Samples
+from airtally.media.tracks import Selection, TrackError
+from airtally.media.transport import TransportSplitter
 
 _BLOCK_S = 30
+_CHUNK_BYTES = 256 * 1024
 _MAX_LEAD_S = 60
 
 
@@ -24,26 +27,51 @@ def read_audio(path: str | os.PathLike[str], rate: int) -> Iterator[Samples]:
     The first sample is the start of the recording. Sound missing from the middle comes as silence, in blocks of the
     type `Gap`. Raises `MediaError`, possibly after some blocks if the file is readable only in part.
     """
+    decoder, fault = AudioDecoder(rate, _BLOCK_S), None
     with _open(Path(path)) as container:
-        stream = _choose_track(container, path)
-        if lead := round(_lead_s(container, stream) * rate):
-            yield np.zeros(lead, np.float32).view(Gap)
-        decoder = AudioDecoder(rate, _BLOCK_S)
-        fault = None
+        if not container.streams.audio:
+            raise MediaError(f"{path} has no sound track.")
         try:
-            for packet in container.demux(stream):
-                if blocks := decoder.feed(packet):
-                    yield from blocks
-        except IndexError:
-            pass  # PyAV raises this after the last packet if a stream appeared in mid-file.
-        except av.FFmpegError as error:
+            yield from _demux(Path(path), container, decoder, rate)
+        except MediaError as error:
             fault = error
-        blocks = decoder.flush()
-        if not decoder.decoded_s:
-            raise MediaError(f"{path} holds no sound that can be decoded.") from fault
-        yield from blocks
-        if fault:
-            raise MediaError(f"{path} cannot be read beyond {decoder.decoded_s:.1f} s: {fault.strerror}.") from fault
+    blocks = decoder.flush()
+    if not decoder.decoded_s:
+        raise MediaError(f"{path} holds no sound that can be decoded{f': {fault}' if fault else ''}.") from fault
+    yield from blocks
+    if fault:
+        raise MediaError(f"{path} cannot be read beyond {decoder.decoded_s:.1f} s: {fault}.") from fault
+
+
+def _demux(path: Path, container: InputContainer, decoder: AudioDecoder, rate: int) -> Iterator[Samples]:
+    demuxer, form = Demuxer(decoder, Selection()), container.format.name
+    stream = _announced_track(path, container) if form == "mpegts" and path.is_file() else None
+    # A pipe cannot be read twice, and only FFmpeg can guess what a transport stream without tables holds.
+    in_links = stream is not None or (form == "ogg" and path.is_file())
+    if lead := round(_lead_s(container, stream or demuxer.choose(container)) * rate):
+        yield np.zeros(lead, np.float32).view(Gap)
+    yield from demuxer.links(form, _chunks(path)) if in_links else demuxer.container(container)
+
+
+def _announced_track(path: Path, container: InputContainer) -> av.AudioStream | None:
+    """The stream that the tables lead to."""
+    pids: list[int] = []
+    splitter = TransportSplitter(Selection(), lambda _, chosen: pids.append(chosen.id))
+    try:
+        if not any(map(splitter.feed, _chunks(path))):
+            splitter.finish()
+    except TrackError:
+        return None
+    return next((stream for stream in container.streams.audio if stream.id == pids[0]), None)
+
+
+def _chunks(path: Path) -> Iterator[bytes]:
+    try:
+        with path.open("rb") as file:
+            while chunk := file.read(_CHUNK_BYTES):
+                yield chunk
+    except OSError as error:
+        raise MediaError(error.strerror) from error
 
 
 def _open(path: Path) -> InputContainer:
@@ -62,21 +90,6 @@ def _open(path: Path) -> InputContainer:
         raise MediaError(f"{path} cannot be read: {error.strerror}.") from error
     except av.FFmpegError as error:
         raise MediaError(f"{path} is damaged, or is not sound or video in a known format.") from error
-
-
-def _choose_track(container: InputContainer, path: str | os.PathLike[str]) -> av.AudioStream:
-    if not container.streams.audio:
-        raise MediaError(f"{path} has no sound track.")
-    tracks = [track for track in container.streams.audio if track.codec_context is not None]
-    if not tracks:
-        raise MediaError(f"{path} has sound in a format that cannot be decoded.")
-    # A multiplex may announce tracks that carry nothing, and then their rate is unknown.
-    chosen = max(tracks, key=lambda track: (track.rate > 0, av.stream.Disposition.default in track.disposition))
-    for stream in container.streams:
-        if stream is not chosen:
-            stream.discard = Discard.all
-    chosen.codec_context.thread_count = 1
-    return chosen
 
 
 def _lead_s(container: InputContainer, stream: av.AudioStream) -> float:

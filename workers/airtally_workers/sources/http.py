@@ -1,120 +1,103 @@
-"""HTTP(S) and Icecast streams.
+"""Whatever an HTTP(S) address leads to: Icecast, Shoutcast, MPEG-TS, a .pls or .m3u link, or HLS.
 
-Python fetches the bytes, not FFmpeg: it verifies certificates against the system's authorities, follows redirects
-only to HTTP(S), and can say why a connection failed.
+What it is, is told by its bytes, since servers' labels and suffixes are often wrong.
 """
 
-import base64
-import functools
-import socket
-import ssl
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager
-from http.client import HTTPException, HTTPResponse, IncompleteRead, responses
-from urllib import request
-from urllib.error import HTTPError, URLError
-from urllib.parse import quote, unquote_to_bytes, urlsplit
-
-import numpy as np
-from numpy.typing import NDArray
+from contextlib import closing
 
 from airtally.errors import MediaError
-from airtally_workers.sources.bytestream import decode_bytes
+from airtally.media.sniff import is_playlist, refuse_page
+from airtally_workers.channel_config import ChannelConfig
+from airtally_workers.sources import STALL_S
+from airtally_workers.sources.bookmark import Bookmark
+from airtally_workers.sources.client import Client
+from airtally_workers.sources.demux import decode_bytes, selection_of
+from airtally_workers.sources.hls import HlsConnection
+from airtally_workers.sources.icy import IcySplitter
+from airtally_workers.sources.playlists import MAX_PLAYLIST_BYTES, is_hls, parse_links, text_of
+from airtally_workers.sources.response import Response
+from airtally_workers.sources.signal import Signal, StalledError, Title
 
-TIMEOUT_S = 8.0
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+_HEAD_BYTES = 16
+_MAX_REQUESTS = 8  # On the way from the address to a stream.
+_PLAYLIST_TYPES = ("mpegurl", "scpls")
 
 
 class HttpSource:
-    """A `Source`. A user name and password in the URL go to that address alone, not to where it redirects."""
+    """A `Source`."""
 
-    def __init__(self, url: str, timeout_s: float = TIMEOUT_S) -> None:
-        self._parts = urlsplit(url)
-        self._timeout_s = timeout_s
+    def __init__(self, url: str, channel: ChannelConfig | None = None, stall_s: float = STALL_S) -> None:
+        self._url, self._channel, self._stall_s = url, channel, stall_s
+        self._bookmark = Bookmark()
         self._finished_file: tuple[int, str] | None = None
+        self._stalled_link: str | None = None
 
-    def __call__(self, rate: int) -> Generator[NDArray[np.float32], None, None]:
-        with self._explained():
-            response: HTTPResponse = self._opener().open(self._request(), timeout=self._timeout_s)
+    def __call__(self, rate: int) -> Generator[Signal, None, None]:
+        with closing(Client(self._url, self._channel.headers if self._channel else {}, self._stall_s)) as client:
+            links = [self._url]
+            for _ in range(_MAX_REQUESTS):
+                link, began = links.pop(0), False
+                try:
+                    for signal in self._open(client, link, links, rate):
+                        began = True
+                        yield signal
+                except MediaError as error:
+                    if isinstance(error, StalledError):
+                        self._stalled_link = link
+                    if began or not links:
+                        raise
+                if began or not links:
+                    return
+        raise MediaError(f"the playlist leads to no stream within {_MAX_REQUESTS} requests")
+
+    def _open(self, client: Client, link: str, links: list[str], rate: int) -> Iterator[Signal]:
+        """Plays the link, or puts those that it lists at the front of `links`."""
+        response, url = client.open(link, {"Icy-Metadata": "1"})
+        with client.explained():
+            head = response.read(_HEAD_BYTES)
+        labelled = (
+            response.headers.get_content_type().endswith(_PLAYLIST_TYPES) and head.isascii() and b"\0" not in head
+        )
+        if not (is_playlist(head) or labelled or response.headers["Content-Encoding"] == "gzip"):
+            yield from self._play(client, response, head, rate)
+            return
+        text = text_of(client.read_rest(response, head, MAX_PLAYLIST_BYTES, 2 * self._stall_s))
+        if is_hls(text):
+            hls = HlsConnection(client, self._bookmark, selection_of(self._channel), rate, self._stall_s)
+            yield from hls.play(text, url)
+        else:
+            refuse_page(text.encode())
+            # A mirror that hangs goes last, or every reconnection would wait for it.
+            links[:0] = sorted(parse_links(text, url), key=lambda entry: entry == self._stalled_link)
+
+    def _play(self, client: Client, response: Response, head: bytes, rate: int) -> Iterator[Signal]:
+        stamp = response.headers["ETag"] or response.headers["Last-Modified"]
+        file = (response.length, stamp) if response.length and stamp else None
+        if file and file == self._finished_file:
+            # Playing it again would count each of its airings again.
+            raise MediaError("this is a file, not a live stream, and it was heard to its end")
+        icy, title = _icy(response), None
 
         def read(count: int) -> bytes:
-            with self._explained():
-                return response.read1(count)
+            nonlocal head
+            with client.explained():
+                while data := head or response.read_live(count):
+                    head = b""
+                    if audio := icy.feed(data) if icy else data:
+                        return audio
+            return b""
 
-        with response:
-            stamp = response.headers["ETag"] or response.headers["Last-Modified"]
-            file = (response.length, stamp) if response.length and stamp else None
-            if file and file == self._finished_file:
-                # Playing it again would count each of its airings again.
-                raise MediaError("this is a file, not a live stream, and it was heard to its end")
-            yield from decode_bytes(read, rate)
-            if not response.length:
-                self._finished_file = file
-
-    def _request(self) -> request.Request:
-        parts = self._parts
-        target = parts.path + (f"?{parts.query}" if parts.query else "")
-        target = quote(target, safe="%/?:@!$&'()*+,;=[]", errors="surrogateescape")
-        query = request.Request(f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{target}")
-        query.add_header("User-Agent", "airtally")
-        if parts.username is not None:
-            login = base64.b64encode(unquote_to_bytes(f"{parts.username}:{parts.password or ''}"))
-            query.add_unredirected_header("Authorization", f"Basic {login.decode()}")
-        return query
-
-    def _opener(self) -> request.OpenerDirector:
-        # The stock opener would also follow a redirect to FTP.
-        opener = request.OpenerDirector()
-        for handler in (
-            request.ProxyHandler({} if self._parts.hostname in _LOOPBACK else None),
-            request.HTTPHandler(),
-            request.HTTPSHandler(context=_tls_context(ssl.get_default_verify_paths())),
-            request.HTTPRedirectHandler(),
-            request.HTTPErrorProcessor(),
-            request.HTTPDefaultErrorHandler(),
-            request.UnknownHandler(),
-        ):
-            opener.add_handler(handler)
-        return opener
-
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except (OSError, HTTPException, ValueError) as error:
-            if isinstance(error, HTTPError):
-                error.close()
-            raise MediaError(self._reason(error)) from None
-
-    def _reason(self, error: object) -> str:
-        """Never the server's words, nor the library's where they could quote the URL."""
-        match error:
-            case HTTPError(code=code) if 300 <= code < 400:
-                return "the server redirects in a circle, or to something other than HTTP(S)"
-            case HTTPError(code=code):
-                return f"the server answered {code} {responses.get(code, '')}".rstrip()
-            case URLError(reason=OSError() as cause):
-                return self._reason(cause)
-            case URLError():
-                return "the server redirects to something other than HTTP(S)"
-            case ssl.SSLCertVerificationError():
-                return f"the server's certificate is not trusted: {error.verify_message}"
-            case ssl.SSLError():
-                return f"TLS failed: {error.reason}"
-            case TimeoutError():
-                return f"the server sent nothing for {self._timeout_s:g} s"
-            case socket.gaierror():
-                return "the host name cannot be resolved"
-            case ConnectionRefusedError():
-                return "the connection was refused"
-            case ConnectionError() | IncompleteRead():
-                return "the server broke off the connection"
-            case OSError():
-                return f"the connection failed: {error.strerror or type(error).__name__}"
-        return "the server's answer is not valid HTTP"
+        for block in decode_bytes(read, rate, self._channel, self._stall_s):
+            if icy and icy.title is not None and icy.title != title:
+                yield Title(title := icy.title)
+            yield block
+        if not response.length:
+            self._finished_file = file
 
 
-@functools.cache
-def _tls_context(_authorities: ssl.DefaultVerifyPaths) -> ssl.SSLContext:
-    """Shared, since loading the authorities takes about a megabyte and tens of milliseconds."""
-    return ssl.create_default_context()
+def _icy(response: Response) -> IcySplitter | None:
+    interval = response.headers.get("icy-metaint", "0").strip()
+    if not (interval.isascii() and interval.isdigit() and len(interval) < 10):
+        raise MediaError("the server's icy-metaint header is not a number of bytes")
+    return IcySplitter(int(interval)) if int(interval) else None

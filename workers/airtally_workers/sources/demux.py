@@ -1,0 +1,148 @@
+"""What every live source hands its bytes or its open container to. The loop itself is `airtally.media.demux`."""
+
+import threading
+import time
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+import av
+from av.container import InputContainer
+
+from airtally.errors import MediaError
+from airtally.media.audio import AudioDecoder
+from airtally.media.demux import DamagedError, Demuxer, Found
+from airtally.media.samples import Gap, Samples
+from airtally.media.tracks import Selection, Track
+from airtally_workers.channel_config import ChannelConfig
+from airtally_workers.sources import BLOCK_S, STALL_S
+from airtally_workers.sources.signal import StalledError
+
+MAX_GAP_S = 15.0
+"""A live feed that really lost more would have stalled first, so a longer leap of its timestamps is a new clock."""
+
+track_listener: ContextVar[Found | None] = ContextVar("track_listener", default=None)
+"""Told the tracks of whichever source this thread reads, and the one that is heard."""
+
+_READ_BYTES = 64 * 1024
+_TURN_PATIENCE_S = 1.0
+
+
+def decode_bytes(
+    read: Callable[[int], bytes], rate: int, channel: ChannelConfig | None = None, stall_s: float = STALL_S
+) -> Generator[Samples, None, None]:
+    """Decodes a stream in any known format, and returns when it ends.
+
+    `read(n)` returns up to n bytes once it has any, returns none at the end, and may raise `MediaError`; it must give
+    up by itself when nothing comes. Bytes that bring no sound for `stall_s` raise `StalledError`.
+    """
+    decoder, watch, turn = AudioDecoder(rate, BLOCK_S, MAX_GAP_S), _Watch(stall_s), Turn()
+
+    def chunks() -> Iterator[bytes]:
+        while True:
+            watch.check()
+            with turn.given_up():
+                data = read(_READ_BYTES)
+            if not data:
+                return
+            yield data
+
+    blocks = Demuxer(decoder, selection_of(channel), report_tracks).stream(chunks())
+    return _drain(turn.take_for(blocks), decoder, watch)
+
+
+def decode_container(
+    container: InputContainer, rate: int, channel: ChannelConfig | None = None, stall_s: float = STALL_S
+) -> Generator[Samples, None, None]:
+    """The same for what FFmpeg fetches itself. The caller opens the container, with a read timeout, and closes it.
+
+    MPEG-TS belongs in `decode_bytes`: here it would have no programmes, and a new PID would be a stall.
+    """
+    decoder, watch = AudioDecoder(rate, BLOCK_S, MAX_GAP_S), _Watch(stall_s)
+    blocks = Demuxer(decoder, selection_of(channel), report_tracks).container(container, watch.check)
+    return _drain(blocks, decoder, watch)
+
+
+def selection_of(channel: ChannelConfig | None) -> Selection:
+    return Selection(channel.programme, channel.audio_track) if channel else Selection()
+
+
+def report_tracks(tracks: Sequence[Track], chosen: Track) -> None:
+    if listener := track_listener.get():
+        listener(tracks, chosen)
+
+
+class Turn:
+    """Lets one thread decode at a time.
+
+    PyAV gives up the GIL several times a packet, and hundreds of threads that pass it around at that rate spend
+    several times more on the passing than on the decoding. A thread that hangs in its turn is not waited for.
+    """
+
+    _lock = threading.Lock()
+    _overdue = False
+
+    def __init__(self) -> None:
+        self._held = False
+
+    def take_for(self, blocks: Iterator[Samples]) -> Iterator[Samples]:
+        while True:
+            self._take()
+            try:
+                block = next(blocks, None)
+            finally:
+                self._give_up()
+            if block is None:
+                return
+            yield block
+
+    @contextmanager
+    def given_up(self) -> Iterator[None]:
+        """For anything that may wait."""
+        self._give_up()
+        try:
+            yield
+        finally:
+            self._take()
+
+    def _take(self) -> None:
+        self._held = Turn._lock.acquire(timeout=0 if Turn._overdue else _TURN_PATIENCE_S)
+        Turn._overdue = not self._held
+
+    def _give_up(self) -> None:
+        if self._held:
+            self._held = False
+            Turn._lock.release()
+
+
+class _Watch:
+    def __init__(self, stall_s: float) -> None:
+        self.stall_s = stall_s
+        self.heard_at = time.monotonic()
+
+    def check(self) -> None:
+        if time.monotonic() - self.heard_at > self.stall_s:
+            raise StalledError(f"the stream brought no sound that can be decoded for {self.stall_s:g} s")
+
+
+def _drain(blocks: Iterator[Samples], decoder: AudioDecoder, watch: _Watch) -> Generator[Samples, None, None]:
+    """The sound before a failure comes out before the failure does."""
+    failure: MediaError | None = None
+    try:
+        for block in blocks:
+            yield block
+            if not isinstance(block, Gap):
+                watch.heard_at = time.monotonic()
+    except DamagedError as error:
+        if isinstance(error.__cause__, av.ExitError | TimeoutError):
+            failure = StalledError(f"the source sent no sound for {watch.stall_s:g} s")
+        else:
+            failure = MediaError(f"the stream cannot be read: {error}")
+    except MediaError as error:
+        failure = error
+    yield from decoder.flush()
+    if failure:
+        try:
+            raise failure
+        finally:
+            failure = None  # Its traceback holds this frame, and the cycle would keep the codec until a collection.

@@ -1,0 +1,60 @@
+"""An address to its source. Importing this loads no decoder."""
+
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
+
+from airtally_workers.channel_config import ChannelConfig
+
+if TYPE_CHECKING:
+    from airtally_workers.sources.signal import Source
+
+_STDIN, _DEVICE = "-", "device:"
+_WEB = ("http", "https")
+_NETWORK = ("udp", "rtp", "rtsp", "rtsps", "rtmp", "rtmps")
+
+
+def check_url(url: str) -> None:
+    """Raises `ValueError` with a reason that quotes nothing from the address, since any of it may be secret."""
+    if url == _STDIN:
+        return
+    if not url.isprintable():
+        raise ValueError("the address holds a control character")
+    if url.startswith(_DEVICE):
+        if not url.removeprefix(_DEVICE).strip():
+            raise ValueError("device: needs a name; `airtally devices` lists them")
+        return
+    try:
+        parts = urlsplit(url)
+        port = parts.port
+    except ValueError:
+        raise ValueError("the address has an invalid host or port; percent-encode any password") from None
+    if parts.scheme == "srt":
+        raise ValueError("SRT is not read directly: pipe the stream in, and give - as the address")
+    if parts.scheme not in _WEB + _NETWORK:
+        schemes = ", ".join(f"{scheme}://" for scheme in _WEB + _NETWORK)
+        raise ValueError(f"an address begins with {schemes} or device:, or is -; for a file, use `airtally scan`")
+    if parts.scheme in ("udp", "rtp"):
+        if not port:
+            raise ValueError("the address needs a port")
+    elif not parts.hostname:
+        raise ValueError("the address needs a host")
+
+
+def open_source(url: str, channel: ChannelConfig) -> "Source":
+    """Opens nothing yet."""
+    check_url(url)
+    if url == _STDIN:
+        from airtally_workers.sources.stdin import StdinSource
+
+        return StdinSource(channel)
+    if url.startswith(_DEVICE):
+        from airtally_workers.sources.device import DeviceSource
+
+        return DeviceSource(url.removeprefix(_DEVICE), channel)
+    if urlsplit(url).scheme in _NETWORK:
+        from airtally_workers.sources.network import NetworkSource
+
+        return NetworkSource(url, channel)
+    from airtally_workers.sources.http import HttpSource
+
+    return HttpSource(url, channel)
