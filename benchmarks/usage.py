@@ -9,6 +9,8 @@ class Usage(NamedTuple):
     cpu_s: float
     memory_mb: float
     """Proportional set size: a page that processes share is counted once among them."""
+    own_mb: float
+    """Memory that no file backs. Unlike `memory_mb`, it does not move as unrelated processes come and go."""
     threads: int
     descriptors: int
 
@@ -25,5 +27,6 @@ def _usage(pid: int) -> Usage:
     folder = Path(f"/proc/{pid}")
     fields = (folder / "stat").read_text().rpartition(") ")[2].split()
     cpu_s = (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
-    memory_kb = int((folder / "smaps_rollup").read_text().partition("\nPss:")[2].split()[0])
-    return Usage(cpu_s, memory_kb / 1024, int(fields[17]), len(list((folder / "fd").iterdir())))
+    rollup = (folder / "smaps_rollup").read_text()
+    memory_mb, own_mb = (int(rollup.partition(f"\n{name}:")[2].split()[0]) / 1024 for name in ("Pss", "Anonymous"))
+    return Usage(cpu_s, memory_mb, own_mb, int(fields[17]), len(list((folder / "fd").iterdir())))

@@ -124,6 +124,6 @@ def _reading() -> Usage:
 def _growth(what: str, readings: list[Usage], spare_descriptors: int = 0) -> Iterator[Row]:
     settled = readings[len(readings) // 4 :]
     growth = Usage(*(max(column) - column[0] for column in zip(*settled, strict=True)))
-    yield at_most(f"{what}: growth of memory", [growth.memory_mb], _FLAT_MB, "{:.1f} MB")
+    yield at_most(f"{what}: growth of memory", [growth.own_mb], _FLAT_MB, "{:.1f} MB")
     yield at_most(f"{what}: growth of threads", [growth.threads], 0, "{:.0f}")
     yield at_most(f"{what}: growth of descriptors", [growth.descriptors], spare_descriptors, "{:.0f}")

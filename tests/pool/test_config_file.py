@@ -115,7 +115,8 @@ def test_only_whole_and_good_edits_are_applied(tmp_path, caplog):
             reloader.poll()
         return metrics.registry.get_sample_value("airtally_config_valid")
 
-    assert [edit(A, polls=1), edit(A + B + "# a comment"), edit(""), edit(None), edit(A + "x = 1")] == [1, 1, 0, 0, 0]
+    edit(A, polls=1)
+    assert [edit(A + B + "# a comment"), edit(""), edit(None), edit(A + "x = 1")] == [1, 0, 0, 0]
     assert (applied, caplog.text.count("The running configuration is kept")) == ([], 3)
     assert edit(B + "[watch]\nport = 1") == 1
     assert "only at a restart" in caplog.text

@@ -30,9 +30,9 @@ def test_a_channel_is_named_by_its_argument_or_by_its_address_without_secrets(ar
 @pytest.mark.parametrize(
     ("argument", "cause"),
     [
-        ("recording.mp3", "not an http"),
-        ("a=file:///recording.mp3", "not an http"),
-        ("user:secret@h/live", "not an http"),
+        ("recording.mp3", "address with http"),
+        ("a=file:///recording.mp3", "address with http"),
+        ("user:secret@h/live", "address with http"),
         ("=http://h/", "empty name"),
         ("http:///live", "no host"),
         ("http://h:99999/", "host or port"),
