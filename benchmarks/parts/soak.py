@@ -12,7 +12,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from airtally_workers.sources.factory import open_source
 
 from airtally import synth
 from airtally.catalogue import Catalogue, open_table
@@ -25,6 +24,7 @@ from airtally_workers.events import Checkpoint, Event, LiveAiringEvent
 from airtally_workers.metrics import ChannelMetrics, Metrics
 from airtally_workers.reader import Delivery, Disconnected, Reader
 from airtally_workers.sources import BLOCK_S
+from airtally_workers.sources.factory import open_source
 from airtally_workers.stretches import Block
 from benchmarks.bench import Bench
 from benchmarks.processes import BenchmarkError
