@@ -155,6 +155,7 @@ def test_rtp_that_holds_no_transport_stream_is_a_stall():
     ],
 )
 def test_a_bad_udp_address_is_refused_before_it_is_used(url, says):
+    assert says in failure(url)
     with pytest.raises(ValueError, match=says) as caught:
         check_url(url)
     assert "secret" not in str(caught.value)

@@ -62,7 +62,11 @@ class NetworkSource:
                 raise StalledError(f"the server sent no sound for {self._stall_s:g} s") from None
 
     def _receive(self, rate: int) -> Generator[Signal, None, None]:
-        with receiving(UdpAddress.parse(self._url), Unwrapper(self._scheme == "rtp").feed, self._stall_s) as receive:
+        try:
+            address = UdpAddress.parse(self._url)
+        except ValueError as error:
+            raise MediaError(f"the address {error}") from None
+        with receiving(address, Unwrapper(self._scheme == "rtp").feed, self._stall_s) as receive:
 
             def read(count: int) -> bytes:
                 try:

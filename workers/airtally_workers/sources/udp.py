@@ -32,26 +32,26 @@ class UdpAddress:
 
     @classmethod
     def parse(cls, url: str) -> Self:
-        """Raises ValueError, with a reason that quotes nothing."""
+        """Raises ValueError, with a reason that reads on from the address and quotes nothing."""
         try:
             parts = urlsplit(url)
             host, port = ip_address("127.0.0.1" if parts.hostname == "localhost" else parts.hostname or ""), parts.port
         except ValueError:
             port = None
         if not port:
-            raise ValueError("UDP needs a multicast group or an IP address of this machine (0.0.0.0: any), and a port")
+            raise ValueError("needs a multicast group or an IP address of this machine (0.0.0.0: any), and a port")
         options = dict(parse_qsl(parts.query, keep_blank_values=True))
         if not options.keys() <= {"localaddr", "sources"}:
-            raise ValueError("the only options of a UDP address are localaddr and sources")
+            raise ValueError("has an unknown option; the only options of UDP are localaddr and sources")
         if host.is_multicast and host.version == 6:
-            raise ValueError("IPv6 multicast is not read directly: pipe the stream in through standard input")
+            raise ValueError("is IPv6 multicast, which is not read directly: pipe the stream in through standard input")
         if options and not host.is_multicast:
-            raise ValueError("localaddr and sources apply only to a multicast group")
+            raise ValueError("has localaddr or sources, which apply only to a multicast group")
         try:
             senders = tuple(map(IPv4Address, options["sources"].split(","))) if "sources" in options else ()
             return cls(host, port, IPv4Address(options.get("localaddr", "0.0.0.0")), senders)
         except ValueError:
-            raise ValueError("localaddr and sources take IPv4 addresses") from None
+            raise ValueError("must give localaddr and sources as IPv4 addresses") from None
 
 
 @contextmanager
