@@ -1,5 +1,6 @@
 import base64
 import io
+import json
 import subprocess
 import threading
 
@@ -10,11 +11,14 @@ from hypothesis import strategies as st
 
 import sounds
 from airtally.errors import MediaError
-from airtally_workers.sources.bytestream import decode_bytes
+from airtally.media import read_audio
+from airtally.media.sniff import sniff
+from airtally_workers.sources.demux import decode_bytes
 from airtally_workers.sources.http import HttpSource
-from airtally_workers.sources.sniff import sniff
+from airtally_workers.sources.icy import IcySplitter
+from airtally_workers.sources.signal import Title
 from servers import free_port
-from streams import http_server, reply
+from streams import AIRTALLY, http_server, reply
 
 RATE = 11025
 SECONDS = 6
@@ -65,11 +69,6 @@ def test_containers_are_told_by_their_bytes(encoded, suffix, options):
     assert seconds_of(decode_bytes(trickle(encoded(suffix, **options))[1], RATE)) == pytest.approx(SECONDS, abs=0.2)
 
 
-def test_a_transport_stream_is_refused_and_not_mistaken_for_the_frames_inside_it(encoded):
-    with pytest.raises(MediaError, match="MPEG-TS"):
-        next(decode_bytes(trickle(encoded(".ts"))[1], RATE))
-
-
 def test_chained_ogg_plays_on_into_the_next_track(encoded):
     data = encoded(".ogg") + encoded(".ogg", bit_rate=32000)
     assert seconds_of(decode_bytes(trickle(data)[1], RATE)) == pytest.approx(2 * SECONDS, abs=0.2)
@@ -87,7 +86,7 @@ def test_frames_are_found_after_any_bytes(encoded, prefix, junk):
     frames = encoded(".mp3")[5000:]
     head = prefix + junk
     opening = sniff(b"\0" + head + frames)
-    assert opening.format == "mp3"
+    assert opening.format == "frames"
     assert opening.offset <= 1 + len(head) + sniff(frames).offset
     assert sniff(head[:10]) is None
 
@@ -100,19 +99,22 @@ def test_a_damaged_stream_gives_sane_samples_or_a_reason(encoded, suffix, offset
         for block in decode_bytes(trickle((data[:offset] + junk + data[offset:])[:length])[1], RATE):
             assert np.abs(block).max() <= 4
     except MediaError as error:
-        assert "stream" in str(error)
+        assert "stream" in str(error) or "sound" in str(error)
 
 
 def test_a_playlist_is_refused_and_the_file_that_it_names_stays_unread(encoded, tmp_path):
     (tmp_path / "private.mp3").write_bytes(encoded(".mp3"))
     for body, reason in [
-        (f"#EXTM3U\n#EXT-X-TARGETDURATION:6\n#EXTINF:6,\nfile://{tmp_path}/private.mp3\n#EXT-X-ENDLIST\n", "playlist"),
-        (f"ffconcat version 1.0\nfile {tmp_path}/private.mp3\n", "before any MP3"),
+        (
+            f"#EXTM3U\n#EXT-X-TARGETDURATION:6\n#EXTINF:6,\nfile://{tmp_path}/private.mp3\n#EXT-X-ENDLIST\n",
+            "other than HTTP",
+        ),
+        (f"ffconcat version 1.0\nfile {tmp_path}/private.mp3\n", "before any audio"),
         ("<!DOCTYPE html><p>Listen live", "web page"),
-        ("words " * 20000, "holds no MP3"),
+        ("words " * 20000, "holds no audio"),
     ]:
         with http_server(lambda h, body=body: reply(h, body.encode())) as url, pytest.raises(MediaError, match=reason):
-            next(HttpSource(url)(RATE))
+            list(HttpSource(url)(RATE))
 
 
 def test_a_redirect_cannot_reach_a_local_file(encoded, tmp_path):
@@ -124,15 +126,15 @@ def test_a_redirect_cannot_reach_a_local_file(encoded, tmp_path):
         next(HttpSource(url)(RATE))
 
 
-def test_a_login_goes_to_its_own_address_and_not_to_a_redirect(encoded):
+def test_a_login_goes_to_its_own_origin_and_not_to_a_redirect(encoded):
     seen = []
 
     def answer(handler):
         seen.append((handler.path, handler.headers["Authorization"]))
         moved = handler.path != "/moved"
-        reply(handler, b"" if moved else encoded(".mp3"), 302 if moved else 200, {"Location": "/moved"})
+        reply(handler, b"" if moved else encoded(".mp3"), 302 if moved else 200, {"Location": f"{other}/moved"})
 
-    with http_server(answer) as url:
+    with http_server(answer) as url, http_server(answer) as other:
         assert seconds_of(HttpSource(url.replace("//", "//me:p%40ss@") + "/é a?t=1")(RATE)) > SECONDS - 0.2
     assert seen == [("/%C3%A9%20a?t=1", f"Basic {base64.b64encode(b'me:p@ss').decode()}"), ("/moved", None)]
 
@@ -166,7 +168,7 @@ def test_a_stall_is_an_error_after_the_audio_before_it(encoded):
     done, blocks = threading.Event(), []
     with http_server(lambda handler: (reply(handler, encoded(".mp3")), done.wait())) as url:
         with pytest.raises(MediaError, match="sent nothing for 1 s"):
-            for block in HttpSource(url, timeout_s=1)(RATE):
+            for block in HttpSource(url, stall_s=1)(RATE):
                 blocks.append(block)
         done.set()
     assert seconds_of(blocks) > SECONDS - 0.2
@@ -179,3 +181,72 @@ def test_a_file_is_not_played_twice(encoded):
         assert seconds_of(source(RATE)) > SECONDS - 0.2
         with pytest.raises(MediaError, match="a file, not a live stream"):
             next(source(RATE))
+
+
+@pytest.mark.parametrize(
+    ("suffix", "first", "then"),
+    [
+        (".ts", {}, {"options": {"mpegts_start_pid": "999"}, "codec": "aac", "rate": 48000}),
+        (".ts", {}, {"codec": "ac3", "rate": 32000}),
+        (".ogg", {}, {"codec": "flac", "rate": 22050}),
+    ],
+)
+def test_a_new_pid_codec_or_link_is_followed_live_and_in_files(encoded, tmp_path, suffix, first, then):
+    (path := tmp_path / f"a{suffix}").write_bytes(data := encoded(suffix, **first) + encoded(suffix, **then))
+    assert seconds_of(decode_bytes(trickle(data)[1], RATE)) == pytest.approx(2 * SECONDS, abs=0.2)
+    assert seconds_of(read_audio(path, RATE)) == pytest.approx(2 * SECONDS, abs=0.2)
+
+
+def test_mp3_may_turn_into_aac(encoded):
+    data = encoded(".mp3")[:-100] + encoded(".aac", 48000)
+    assert seconds_of(decode_bytes(trickle(data)[1], RATE)) == pytest.approx(2 * SECONDS, abs=0.2)
+
+
+def test_a_gap_across_the_timestamp_wrap_keeps_its_length(encoded):
+    data = encoded(".ts", gap=(2, 4), options={"output_ts_offset": str(2**33 / 90000 - 3)})
+    assert seconds_of(decode_bytes(trickle(data)[1], RATE)) == pytest.approx(SECONDS, abs=0.1)
+
+
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(st.integers(0, 2**32))
+def test_a_damaged_transport_stream_keeps_most_of_its_sound(encoded, seed):
+    rng, data = np.random.default_rng(seed), np.frombuffer(encoded(".ts"), np.uint8).copy()
+    data[rng.integers(0, len(data), 20)] = rng.integers(0, 256, 20)
+    assert seconds_of(decode_bytes(trickle(data[rng.integers(999) :].tobytes())[1], RATE)) > SECONDS - 1.5
+
+
+def with_titles(audio, interval):
+    title = b"\x02" + b"StreamTitle='It's on';".ljust(32, b"\0")
+    parts = [audio[at : at + interval] for at in range(0, len(audio), interval)]
+    return b"".join(part + (title if len(part) == interval else b"") for part in parts)
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.binary(min_size=40), st.integers(1, 40), st.integers(1, 99))
+def test_titles_come_out_however_the_bytes_are_cut(audio, interval, step):
+    icy, data = IcySplitter(interval), with_titles(audio, interval)
+    assert b"".join(icy.feed(data[at : at + step]) for at in range(0, len(data), step)) == audio
+    assert icy.title == "It's on"
+
+
+@pytest.mark.parametrize("links", ["[playlist]\r\nFile1=/dead\r\nFile2=/icy\r\n", "#EXTM3U\n/dead\n/icy\n"])
+def test_links_lead_past_a_dead_mirror_to_shoutcast(encoded, links):
+    def answer(handler):
+        if handler.path == "/icy":
+            handler.wfile.write(b"ICY 200 OK\r\nicy-metaint:8192\r\n\r\n" + with_titles(encoded(".mp3"), 8192))
+        else:
+            reply(handler, links.encode(), 404 if handler.path == "/dead" else 200)
+
+    with http_server(answer) as url:
+        signals = list(HttpSource(url)(RATE))
+    assert [signal for signal in signals if isinstance(signal, Title)] == [Title("It's on")]
+    assert seconds_of(s for s in signals if isinstance(s, np.ndarray)) == pytest.approx(SECONDS, abs=0.1)
+
+
+def test_probe_lists_the_tracks_or_says_what_there_is(encoded):
+    with http_server(lambda handler: reply(handler, encoded(".ts"))) as url:
+        track = json.loads(subprocess.check_output([AIRTALLY, "probe", url, "--json"]))
+        wrong = subprocess.run([AIRTALLY, "probe", url, "--programme", "7"], capture_output=True, text=True)
+    assert (track["programme"], track["audio_track"], track["pid"], track["heard"]) == (1, 1, 256, True)
+    assert wrong.returncode == 1
+    assert "no programme 7 with sound; there is programme 1 with track 1" in wrong.stderr

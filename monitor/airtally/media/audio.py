@@ -130,7 +130,7 @@ class AudioDecoder:
         return blocks
 
     def _decode_bare(self, codec: av.AudioCodecContext, data: bytes) -> bool:
-        packet: av.Packet[av.AudioStream] = av.Packet(len(data))  # FFmpeg's own buffer has the padding that it needs.
+        packet = av.Packet(len(data))  # FFmpeg's own buffer has the padding that it needs.
         packet.update(data)
         try:
             frames = codec.decode(packet)

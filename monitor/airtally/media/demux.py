@@ -18,13 +18,14 @@ from airtally.media.audio import AudioDecoder
 from airtally.media.frames import Format, FrameSplitter
 from airtally.media.ogg import OggSplitter
 from airtally.media.samples import Samples
-from airtally.media.sniff import FRAMES, sniff
+from airtally.media.sniff import FRAMES, Opening, sniff
 from airtally.media.tracks import Selection, Track, TrackError, language_of
 from airtally.media.transport import TransportSplitter
 
 # A fragment is opened with its header each time, and the edit list would trim each one as if it were the first.
 _OPTIONS = {"probesize": "8192", "analyzeduration": "100000", "protocol_whitelist": "none", "ignore_editlist": "1"}
 _SHORTEST_LINK_BYTES = 3 * 188  # Anything less is a transport stream's tables alone.
+_TELLING_BYTES = 2048
 _FRAME_DECODERS = {"mp2": "mp2float", "mp3": "mp3float", "aac": "aac"}
 
 Found = Callable[[Sequence[Track], Track], None]
@@ -46,6 +47,7 @@ class Demuxer:
         self._frames = FrameSplitter()
         self._codec: av.AudioCodecContext | None = None
         self._codec_key: object = None
+        self._segment_format: str | None = None
 
     def container(self, container: InputContainer, each_packet: Callable[[], None] | None = None) -> Iterator[Samples]:
         """For what FFmpeg has opened itself."""
@@ -86,8 +88,11 @@ class Demuxer:
 
     def segment(self, data: bytes) -> Iterator[Samples]:
         """For one whole piece of a stream, as in HLS. The codec's state carries over from the piece before."""
-        opening = sniff(data, whole=True)
+        # A piece of a frame or two is too short to show its format.
+        known = Opening(self._segment_format, 0) if self._segment_format and len(data) < _TELLING_BYTES else None
+        opening = known or sniff(data, whole=True)
         assert opening is not None
+        self._segment_format = opening.format
         if opening.format == FRAMES:
             # The tag is left on, since a frame begun in the last piece may end between it and the first whole one.
             yield from self._decode_frames(data)

@@ -119,7 +119,7 @@ class TransportSplitter:
         scrambled = own[:, 3] >= 0x80
         if len(own) >= 4 and scrambled.all():
             raise MediaError("the sound is scrambled")
-        return own[~scrambled].tobytes()
+        return bytes(own[~scrambled])
 
     def _choose(self, last_chance: bool) -> list[bytes | None]:
         tracks = self._tables.tracks()

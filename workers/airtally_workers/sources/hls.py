@@ -45,7 +45,7 @@ class HlsConnection:
         self._master: MasterPlaylist | None = None
         self._turn = Turn()
         self._yielded = 0
-        self._began = False
+        self._began = self._had_sound = False
         self._retried: int | None = None
         self._mute_segments = 0
         self._fault: str | None = None  # Why the latest segment brought no sound.
@@ -146,7 +146,7 @@ class HlsConnection:
         try:
             yield from self._counted(self._turn.take_for(demuxer.segment(data)))
         except MediaError as error:
-            if isinstance(error, TrackError) and not self._decoder.position_s:
+            if isinstance(error, TrackError) and not self._had_sound:
                 raise
             return f"a segment cannot be decoded: {error}"
         return "the segments hold no sound that can be decoded"
@@ -154,7 +154,7 @@ class HlsConnection:
     def _judge(self, fault: str | None, playlist: MediaPlaylist) -> None:
         self._fault, self._listed_at = fault, time.monotonic()
         if fault is None:
-            self._heard_at, self._mute_segments = self._listed_at, 0
+            self._heard_at, self._mute_segments, self._had_sound = self._listed_at, 0, True
             return
         self._mute_segments += 1
         if self._mute_segments >= _MAX_MUTE_SEGMENTS and self._listed_at - self._heard_at > self._patience_s(playlist):

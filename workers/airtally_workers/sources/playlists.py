@@ -8,7 +8,7 @@ from datetime import UTC
 from typing import Any
 from urllib.parse import urljoin
 
-import m3u8
+import m3u8  # type: ignore[import-untyped]
 
 from airtally.errors import MediaError
 from airtally.media.tracks import Selection, Track, language_of
