@@ -1,10 +1,10 @@
 """What a live channel reports, and its published form (docs/events.md). Times here are seconds since the epoch."""
 
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from typing import Literal
 
 from airtally.core.airing import Airing
+from airtally.history.times import rfc3339
 from airtally.records import airing_record
 
 SCHEMA = 1
@@ -90,7 +90,3 @@ def event_record(event: Event) -> dict[str, object]:
         "stream_title": event.stream_title,
         **({"superseded_by": event.superseded_by} if event.superseded_by else {}),
     }
-
-
-def rfc3339(epoch_s: float) -> str:
-    return datetime.fromtimestamp(epoch_s, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")

@@ -26,6 +26,7 @@ track_listener: ContextVar[Found | None] = ContextVar("track_listener", default=
 
 _READ_BYTES = 64 * 1024
 _TURN_PATIENCE_S = 1.0
+_FRESH_S = 2.0
 
 
 def decode_bytes(
@@ -140,7 +141,9 @@ def _drain(blocks: Iterator[Samples], decoder: AudioDecoder, watch: _Watch) -> G
             failure = MediaError(f"the stream cannot be read: {error}")
     except MediaError as error:
         failure = error
-    yield from decoder.flush()
+    # After a stall, the few samples held back would be taken for new air.
+    if time.monotonic() - watch.heard_at < _FRESH_S:
+        yield from decoder.flush()
     if failure:
         try:
             raise failure

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from airtally_workers.channel_config import ChannelConfig
+from airtally_workers.sources.udp import UdpAddress
 
 if TYPE_CHECKING:
     from airtally_workers.sources.signal import Source
@@ -25,7 +26,7 @@ def check_url(url: str) -> None:
         return
     try:
         parts = urlsplit(url)
-        port = parts.port
+        _ = parts.port
     except ValueError:
         raise ValueError("the address has an invalid host or port; percent-encode any password") from None
     if parts.scheme == "srt":
@@ -34,8 +35,10 @@ def check_url(url: str) -> None:
         schemes = ", ".join(f"{scheme}://" for scheme in _WEB + _NETWORK)
         raise ValueError(f"an address begins with {schemes} or device:, or is -; for a file, use `airtally scan`")
     if parts.scheme in ("udp", "rtp"):
-        if not port:
-            raise ValueError("the address needs a port")
+        try:
+            UdpAddress.parse(url)
+        except ValueError as error:
+            raise ValueError(f"the address {error}") from None
     elif not parts.hostname:
         raise ValueError("the address needs a host")
 
