@@ -10,12 +10,12 @@ from unittest.mock import MagicMock
 
 import numpy as np
 import pytest
-from airtally_workers.sources.factory import open_source
 
 from airtally.errors import MediaError
 from airtally_workers.channel_config import ChannelConfig
 from airtally_workers.sources import capture, device
 from airtally_workers.sources.capture import HEADER, Device, Kind, find
+from airtally_workers.sources.factory import open_source
 from airtally_workers.sources.signal import Break
 from feeds import SoundCards, listen, pitch, tone
 from streams import AIRTALLY

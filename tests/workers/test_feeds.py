@@ -12,13 +12,13 @@ from contextlib import ExitStack, contextmanager
 
 import numpy as np
 import pytest
-from airtally_workers.sources.factory import check_url, open_source
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import sounds
 from airtally.errors import MediaError
 from airtally_workers.channel_config import ChannelConfig
+from airtally_workers.sources.factory import check_url, open_source
 from airtally_workers.sources.network import NetworkSource
 from airtally_workers.sources.rtp import Unwrapper, parse
 from airtally_workers.sources.signal import EndedError, StalledError

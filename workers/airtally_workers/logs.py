@@ -12,9 +12,9 @@ from typing import Literal
 from urllib.parse import unquote, urlsplit
 
 from airtally.cli.output import printable
+from airtally.history.times import rfc3339
 from airtally.secrets import redact
 from airtally_workers.channel_config import ChannelConfig
-from airtally_workers.events import rfc3339
 from airtally_workers.metrics import Metrics
 from airtally_workers.outlet import Outlet, write_line
 
