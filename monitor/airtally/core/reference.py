@@ -18,3 +18,4 @@ class Reference:
     version: int = 1
     aliases: tuple[str, ...] = ()
     metadata: Mapping[str, str] = field(default_factory=dict)
+    media: tuple[Medium, ...] = ("audio",)

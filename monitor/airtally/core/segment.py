@@ -86,6 +86,8 @@ class Snapshot:
     model: Model
     segments: Sequence[Segment]
     live: Sequence[NDArray[np.bool_]]
+    video: "Snapshot | None" = None
+    """On the snapshot of the sound: that of the pictures, if any reference has them. A serial is the same in both."""
 
     @cached_property
     def record_count(self) -> int:
