@@ -1,8 +1,8 @@
-"""Made-up music, speech and spots for the demo and for tests, so that neither needs a recording.
+"""Made-up music, speech, spots and footage for the demo and for tests, so that neither needs a recording.
 
 They sound like toys, but a spectral fingerprinter meets in them what it meets on air: partials that start and
 stop, moving formants, pauses. Every choice, down to the tuning, is drawn from the seed, so different seeds share
-no material. All functions return mono float32 of exactly `round(seconds * rate)` samples at -23 dBFS RMS.
+no material. All sounds are mono float32 of exactly `round(seconds * rate)` samples at -23 dBFS RMS.
 """
 
 from dataclasses import dataclass
@@ -20,6 +20,7 @@ _CYCLE_SAMPLES = 4096
 _SCALES = ((0, 2, 4, 5, 7, 9, 11), (0, 2, 3, 5, 7, 8, 10), (0, 2, 3, 5, 7, 9, 10), (0, 2, 4, 5, 7, 9, 10))
 _STEPS_PER_BAR = 16
 _SPEECH_HOP_S = 0.008
+_WAVES, _SHAPES = 16, 4
 _FORMANT_RANGES_HZ = np.array([(270.0, 850.0), (850.0, 2300.0), (2300.0, 3100.0), (3200.0, 4000.0)])
 
 
@@ -82,6 +83,42 @@ def spot(seed: int, seconds: float, rate: int) -> Samples:
     """An advert: a voice over a bed 10 dB down. Neither is the `speech` or `music` of any seed in ordinary use."""
     own_seed = seed + 2**64
     return _levelled(speech(own_seed, seconds, rate) + _BED_GAIN * music(own_seed, seconds, rate))
+
+
+def footage(seed: int, seconds: float, fps: float = 25, size: tuple[int, int] = (180, 320)) -> NDArray[np.uint8]:
+    """Grey pictures, (round(seconds * fps), *size): shots of 2 to 4 s, each a camera move with shapes crossing it.
+
+    A seed shows the same thing at the same moment whatever the rate, size and length.
+    """
+    frames = np.empty((round(seconds * fps), *size), np.uint8)
+    time_s = np.arange(len(frames)) / fps
+    start_s, shot = 0.0, 0
+    while start_s < seconds:
+        rng = np.random.default_rng([seed, 3, shot])
+        end_s = start_s + rng.uniform(2, 4)
+        first, last = np.searchsorted(time_s, [start_s, end_s])
+        _film(rng, time_s[first:last] - start_s, frames[first:last])
+        start_s, shot = end_s, shot + 1
+    return frames
+
+
+def _film(rng: Generator, time_s: _Wave, frames: NDArray[np.uint8]) -> None:
+    """Fill `frames` with one shot. Each wave and shape is a column times a row, so a frame is one matrix product."""
+    at_s = time_s[:, None, None]
+    cycles = np.geomspace(0.4, 9, _WAVES)
+    gains = np.concatenate([rng.normal(0, 20, _WAVES) / cycles**0.7, rng.uniform(40, 90, _SHAPES) * [1, -1, 1, -1]])
+    zoom = 1 + rng.uniform(-0.08, 0.08) * at_s
+    factors = []
+    for pixels in frames.shape[1:]:
+        place = ((np.arange(pixels) + 0.5) / pixels - 0.5)[:, None]
+        seen = place * zoom + rng.uniform(-0.08, 0.08) * at_s
+        waves = np.cos(2 * np.pi * (seen * cycles * rng.uniform(0.3, 1.3, _WAVES) + rng.random(_WAVES)))
+        centres = 0.45 * np.sin(rng.uniform(0.3, 1.2, _SHAPES) * at_s + rng.uniform(0, 2 * np.pi, _SHAPES))
+        shapes = np.clip((rng.uniform(0.06, 0.2, _SHAPES) - np.abs(place - centres)) * 40, 0, 1)
+        factors.append(np.concatenate([waves, shapes], axis=2).astype(np.float32))
+    level = float(rng.uniform(105, 150))
+    for frame, columns, rows in zip(frames, factors[0] * gains.astype(np.float32), factors[1], strict=True):
+        frame[:] = np.clip(columns @ rows.T + level, 0, 255)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,8 @@ class ChannelConfig:
     """`backups` are tried in order when `url` fails.
 
     `programme` is an MPEG-TS programme's number. `audio_track` is a track's number, counted from 1 within the
-    programme, or its language. `input_channels` are those of a sound card, counted from 1.
+    programme, or its language. `input_channels` are those of a sound card, counted from 1. With `sound_only`,
+    a television channel's pictures are not decoded.
     """
 
     name: str
@@ -21,6 +22,7 @@ class ChannelConfig:
     programme: int | None = None
     audio_track: int | str | None = None
     input_channels: tuple[int, ...] = ()
+    sound_only: bool = False
 
     @property
     def urls(self) -> tuple[str, ...]:

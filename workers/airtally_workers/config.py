@@ -158,6 +158,12 @@ def _audio_track(value: object) -> int | str:
     raise ValueError('must be a number from 1, without quotes, or a language such as "eng"')
 
 
+def _flag(value: object) -> bool:
+    if not isinstance(value, bool):
+        raise ValueError("must be true or false, without quotes")
+    return value
+
+
 def _log_format(value: object) -> object:
     if value not in get_args(LogFormat):
         raise ValueError('must be "text" or "json"')
@@ -173,6 +179,7 @@ _CHANNEL: dict[str, Check] = {
     "programme": whole(1, 65535),
     "audio_track": _audio_track,
     "input_channels": _list_of(whole(1, 1024)),
+    "sound_only": _flag,
 }
 _WATCH: dict[str, Check] = {
     "port": whole(0, 65535),
