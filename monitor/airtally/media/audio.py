@@ -20,7 +20,7 @@ from airtally.media.samples import Gap, Samples, to_float
 _JITTER_S = 0.04
 _CONFIRM_S = 0.5
 _MIN_GAP_S = 0.25  # Anything shorter is a drop-out that matching rides over, and is passed on as plain silence.
-_WRAP_S = 2**33 / 90_000  # Of MPEG's timestamps.
+WRAP_S = 2**33 / 90_000  # Of MPEG's timestamps.
 _MAX_PACKET_S = 1.0
 _CHUNK_SAMPLES = 1 << 16  # Converted at a time: enough to hide Python's overhead, and still within the cache.
 _PEAK = 4.0  # Corrupt packets decode to values in the thousands.
@@ -60,7 +60,7 @@ class AudioDecoder:
         self.corrupt_packets = 0
         self.decoded_s = 0.0
         """Sound that was really decoded, counted up to the last gap, change of format or `flush`."""
-        self._rate, self._batch_s, self._max_gap_s = rate, batch_s, max_gap_s
+        self.rate, self.batch_s, self.max_gap_s = rate, batch_s, max_gap_s
         self._batch = max(1, int(rate * batch_s))
         self._run: _Run | None = None
         self._tick_s = 0.0
@@ -80,6 +80,11 @@ class AudioDecoder:
         """How much has been fed, whether or not it has come out yet."""
         running_s = self._run.fifo.samples_written / self._run.rate if self._run else 0.0
         return self._elapsed_s + running_s + self._lost_s + self._doubtful_s
+
+    @property
+    def offset_s(self) -> float:
+        """What to add to a timestamp to get its position. NaN until there has been one."""
+        return self.position_s - self._doubtful_s - self._due_s
 
     def feed(self, packet: "av.Packet[av.AudioStream]", codec: av.AudioCodecContext | None = None) -> list[Samples]:
         """Decodes with the packet's own stream unless given a `codec`."""
@@ -111,6 +116,14 @@ class AudioDecoder:
         """Takes the news that this much was lost. Timestamps start afresh after it."""
         self._skip(seconds)
         return self.flush()
+
+    def keep_time(self, until_s: float, offset_s: float) -> list[Samples]:
+        """Yields a `Gap` up to a position that pictures have reached. Sound that comes later goes by their clock."""
+        self._skip(0.0)
+        self._lost_s += max(0.0, until_s - self.position_s)
+        self._due_s = self.position_s - offset_s
+        self._fill_lost(min_gap_s=0.0)
+        return self._take()
 
     def new_clock(self) -> None:
         """The next packet follows the last, whatever its timestamp."""
@@ -172,8 +185,8 @@ class AudioDecoder:
 
     def _settle(self) -> None:
         """Places the doubtful frames where the timestamp of the last of them says that they belong."""
-        gap_s = math.remainder(self._leap_s, _WRAP_S)
-        if _JITTER_S < gap_s <= self._max_gap_s:
+        gap_s = math.remainder(self._leap_s, WRAP_S)
+        if _JITTER_S < gap_s <= self.max_gap_s:
             self._lost_s += gap_s
             self._end_run()
         self._due_s += self._leap_s
@@ -199,7 +212,7 @@ class AudioDecoder:
     def _begin_run(self, first: av.AudioFrame) -> _Run | None:
         if MIN_RATE <= first.sample_rate <= MAX_RATE:
             self._fill_lost()
-            self._run = _Run(first, self._rate, self._batch_s)
+            self._run = _Run(first, self.rate, self.batch_s)
         else:
             self.corrupt_packets += 1
         return self._run
@@ -212,16 +225,16 @@ class AudioDecoder:
             self._elapsed_s += run.fifo.samples_written / run.rate
             self.decoded_s += run.fifo.samples_written / run.rate
 
-    def _fill_lost(self) -> None:
+    def _fill_lost(self, min_gap_s: float = _MIN_GAP_S) -> None:
         lost_s, self._lost_s = self._lost_s, 0.0
         self._elapsed_s += lost_s
         # Counted from the start, so that rounding does not add up over many gaps.
-        count = max(0, round(self._elapsed_s * self._rate) - self._emitted) if lost_s else 0
-        if lost_s < _MIN_GAP_S:
+        count = max(0, round(self._elapsed_s * self.rate) - self._emitted) if lost_s else 0
+        if lost_s < min_gap_s:
             self._add(np.zeros(count, np.float32))
             return
         self._end_block()
-        silence = np.zeros(min(count, max(self._batch, self._rate)), np.float32).view(Gap)
+        silence = np.zeros(min(count, max(self._batch, self.rate)), np.float32).view(Gap)
         self._blocks += [silence[: count - start] for start in range(0, count, max(1, len(silence)))]
         self._emitted += count
 

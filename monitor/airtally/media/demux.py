@@ -1,7 +1,7 @@
 """The one demux loop, for files and for every live source.
 
 FFmpeg fixes a container's streams when it opens it. So bytes are cut into *links*, within which nothing changes, and
-each link is opened afresh, while one `AudioDecoder` keeps the time across them all. Given bytes, FFmpeg opens no file
+each link is opened afresh, while one `SceneDecoder` keeps the time across them all. Given bytes, FFmpeg opens no file
 and no connection, so nothing that a server sends can make it do so.
 """
 
@@ -11,15 +11,14 @@ from itertools import chain
 
 import av
 from av.container import InputContainer
-from av.stream import Discard, Disposition
+from av.stream import DataStream, Discard, Disposition, Stream
 
 from airtally.errors import MediaError
-from airtally.media.audio import AudioDecoder
 from airtally.media.frames import Format, FrameSplitter
 from airtally.media.ogg import OggSplitter
-from airtally.media.samples import Samples
+from airtally.media.scenes import Block, SceneDecoder
 from airtally.media.sniff import FRAMES, Opening, sniff
-from airtally.media.tracks import Selection, Track, TrackError, language_of
+from airtally.media.tracks import CUES, Selection, Track, TrackError, language_of
 from airtally.media.transport import TransportSplitter
 
 # A fragment is opened with its header each time, and the edit list would trim each one as if it were the first.
@@ -36,24 +35,26 @@ class DamagedError(MediaError):
 
 
 class Demuxer:
-    """Feeds the chosen sound track to `decoder` and yields its blocks. The caller flushes the decoder at the end.
+    """Feeds the chosen tracks to `decoder` and yields its blocks. The caller flushes the decoder at the end.
 
     `found` is told all the tracks, and the chosen one, whenever they may have changed.
     """
 
-    def __init__(self, decoder: AudioDecoder, selection: Selection, found: Found = lambda tracks, chosen: None) -> None:
+    def __init__(self, decoder: SceneDecoder, selection: Selection, found: Found = lambda tracks, chosen: None) -> None:
         self._decoder, self._selection, self._found = decoder, selection, found
         self._transport = TransportSplitter(selection, found)
         self._frames = FrameSplitter()
         self._codec: av.AudioCodecContext | None = None
         self._codec_key: object = None
+        self._picture_codec: av.VideoCodecContext | None = None
+        self._picture_key: object = None
         self._segment_format: str | None = None
 
-    def container(self, container: InputContainer, each_packet: Callable[[], None] | None = None) -> Iterator[Samples]:
+    def container(self, container: InputContainer, each_packet: Callable[[], None] | None = None) -> Iterator[Block]:
         """For what FFmpeg has opened itself."""
         return self._decode(container, self.choose(container), each_packet=each_packet)
 
-    def stream(self, chunks: Iterable[bytes]) -> Iterator[Samples]:
+    def stream(self, chunks: Iterable[bytes]) -> Iterator[Block]:
         """For bytes of any format that `sniff` knows, in pieces of any size."""
         head, rest, opening = b"", iter(chunks), None
         while opening is None:
@@ -68,7 +69,7 @@ class Demuxer:
         else:
             yield from self.links(opening.format, rest)
 
-    def links(self, form: str, chunks: Iterable[bytes]) -> Iterator[Samples]:
+    def links(self, form: str, chunks: Iterable[bytes]) -> Iterator[Block]:
         """For the bytes of a known container."""
         splitter = self._transport if form == "mpegts" else OggSplitter() if form == "ogg" else None
         pipe, damaged = _Pipe(_split(splitter, chunks) if splitter else iter(chunks)), None
@@ -82,11 +83,11 @@ class Demuxer:
                     raise
                 damaged = error
             if form == "ogg":
-                self._decoder.new_clock()
+                self._decoder.sound.new_clock()
         if failure := pipe.failure or damaged:
             raise failure
 
-    def segment(self, data: bytes) -> Iterator[Samples]:
+    def segment(self, data: bytes) -> Iterator[Block]:
         """For one whole piece of a stream, as in HLS. The codec's state carries over from the piece before."""
         # A piece of a frame or two is too short to show its format.
         known = Opening(self._segment_format, 0) if self._segment_format and len(data) < _TELLING_BYTES else None
@@ -104,17 +105,19 @@ class Demuxer:
 
     def interrupt(self) -> None:
         """The next segment has its own clock and may have its own encoder."""
-        self._decoder.new_clock()
+        self._decoder.sound.new_clock()
         self._transport.interrupt()
-        self._frames, self._codec_key = FrameSplitter(), None
+        self._frames, self._codec_key, self._picture_key = FrameSplitter(), None, None
 
-    def choose(self, container: InputContainer) -> av.AudioStream:
-        tracks = [_track(stream) for stream in container.streams]
+    def choose(self, container: InputContainer) -> list[Stream]:
+        """The chosen stream, and then its companions."""
+        tracks = [track_of(stream) for stream in container.streams]
         chosen = self._selection.candidates(tracks)[0]
         self._found(tracks, chosen)
-        return next(stream for stream in container.streams.audio if tracks[stream.index] is chosen)
+        wanted = [chosen, *self._selection.companions(tracks, chosen)]
+        return [stream for track in wanted for stream in container.streams if tracks[stream.index] is track]
 
-    def _decode_link(self, file: "_Pipe | io.BytesIO", form: str, continued: bool = False) -> Iterator[Samples]:
+    def _decode_link(self, file: "_Pipe | io.BytesIO", form: str, continued: bool = False) -> Iterator[Block]:
         try:
             container = av.open(file, "r", form, container_options=_OPTIONS, metadata_errors="replace")
         except av.FFmpegError as error:
@@ -122,32 +125,42 @@ class Demuxer:
         with container:
             if form != "mpegts":
                 yield from self._decode(container, self.choose(container), continued)
-            elif container.streams.audio:
-                yield from self._decode(container, container.streams.audio[0], continued)
+            elif container.streams.audio or (self._selection.pictures and container.streams.video):
+                yield from self._decode(container, list(container.streams), continued)
             else:
                 raise DamagedError("the sound track is in an unknown format")
 
     def _decode(
         self,
         container: InputContainer,
-        stream: av.AudioStream,
+        streams: Sequence[Stream],
         continued: bool = False,
         each_packet: Callable[[], None] | None = None,
-    ) -> Iterator[Samples]:
-        if (codec := stream.codec_context) is None:
-            raise TrackError("the sound is in a format that cannot be decoded")
+    ) -> Iterator[Block]:
+        sound = next((stream for stream in streams if isinstance(stream, av.AudioStream)), None)
+        picture = next((stream for stream in streams if isinstance(stream, av.VideoStream)), None)
+        if picture is not None and picture.codec_context is None:
+            picture = None
+        if (sound.codec_context if sound is not None else picture) is None:
+            raise TrackError(f"the {'picture' if sound is None else 'sound'} is in a format that cannot be decoded")
+        cues = [stream for stream in streams if picture and isinstance(stream, DataStream) and stream.name == CUES]
+        read = [stream for stream in (sound, picture, *cues) if stream is not None]
         for other in container.streams:
-            if other is not stream:
+            if other not in read:
                 other.discard = Discard.all
-        key = codec.name, codec.extradata
-        if not (continued and key == self._codec_key):
-            self._use(codec, key)
-        feed, codec_in_use = self._decoder.feed, self._codec
+        self._prepare(sound, picture, continued)
+        decoder, feed, codec = self._decoder, self._decoder.sound.feed, self._codec
         try:
-            for packet in container.demux(stream):
-                # The empty packet at the end drains the codec for good.
-                if (not continued or packet.size) and (blocks := feed(packet, codec_in_use)):
-                    yield from blocks
+            for packet in container.demux(read):
+                if picture is None or packet.stream is sound:
+                    # The empty packet at the end drains the codec for good.
+                    if (not continued or packet.size) and (blocks := feed(packet, codec)):
+                        yield from decoder.add_sound(blocks)
+                elif packet.stream is not picture:
+                    yield from decoder.add_cue(bytes(packet))
+                elif packet.size:
+                    assert self._picture_codec is not None
+                    yield from decoder.add_picture(packet, self._picture_codec)
                 if each_packet:
                     each_packet()
         except IndexError:
@@ -155,12 +168,23 @@ class Demuxer:
         except av.FFmpegError as error:
             raise DamagedError(error.strerror) from error
 
-    def _decode_frames(self, data: bytes) -> Iterator[Samples]:
+    def _prepare(self, sound: av.AudioStream | None, picture: av.VideoStream | None, continued: bool) -> None:
+        if sound is not None:
+            key = sound.codec_context.name, sound.codec_context.extradata
+            if not (continued and key == self._codec_key):
+                self._use(sound.codec_context, key)
+        if picture is not None:
+            key = picture.codec_context.name, picture.codec_context.extradata
+            if not (continued and key == self._picture_key):
+                self._picture_codec, self._picture_key = picture.codec_context, key
+            self._decoder.expect_pictures(with_sound=sound is not None)
+
+    def _decode_frames(self, data: bytes) -> Iterator[Block]:
         for run in self._frames.feed(data):
             if run.format != self._codec_key:
                 self._begin_frames(run.format)
             assert self._codec is not None
-            yield from self._decoder.feed_frames(self._codec, run)
+            yield from self._decoder.add_sound(self._decoder.sound.feed_frames(self._codec, run))
 
     def _begin_frames(self, form: Format) -> None:
         tracks = [Track("audio", form.codec, 0)]
@@ -168,21 +192,24 @@ class Demuxer:
         codec = av.CodecContext.create(_FRAME_DECODERS[form.codec], "r")
         assert isinstance(codec, av.AudioCodecContext)
         self._use(codec, form)
-        self._decoder.new_clock()
+        self._decoder.sound.new_clock()
 
     def _use(self, codec: av.AudioCodecContext, key: object) -> None:
         codec.thread_count = 1
         self._codec, self._codec_key = codec, key
 
 
-def _track(stream: av.stream.Stream) -> Track:
+def track_of(stream: Stream) -> Track:
     context = stream.codec_context
     codec = context.codec.canonical_name if context is not None else "unknown"
     preference = 0
     if isinstance(stream, av.AudioStream) and context is not None:
         # A multiplex may announce tracks that carry nothing, and then their rate is unknown.
         preference = 1 + 2 * (stream.rate > 0) + (Disposition.default in stream.disposition)
-    return Track(stream.type, codec, stream.id or stream.index, language_of(stream.language), preference=preference)
+    kind: str = stream.type
+    if kind == "video" and stream.disposition & (Disposition.attached_pic | Disposition.timed_thumbnails):
+        kind = "cover"
+    return Track(kind, codec, stream.id or stream.index, language_of(stream.language), preference=preference)
 
 
 def _split(splitter: TransportSplitter | OggSplitter, chunks: Iterable[bytes]) -> Iterator[bytes | None]:

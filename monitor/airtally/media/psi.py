@@ -4,10 +4,11 @@ PyAV shows neither programmes nor streams that appear after opening, so the tabl
 """
 
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import count
 
-from airtally.media.tracks import Track, language_of
+from airtally.media.tracks import CUES, Track, language_of
 
 PACKET_BYTES = 188
 _PAT_PID, _SDT_PID, _NULL_PID = 0, 0x11, 0x1FFF
@@ -29,7 +30,7 @@ _TYPES = {
     0x24: ("video", "hevc"),
     0x33: ("video", "vvc"),
     0x81: ("audio", "ac3"),
-    0x86: ("data", "scte_35"),
+    0x86: ("data", CUES),
     0x87: ("audio", "eac3"),
 }
 _DESCRIBED = {
@@ -82,13 +83,17 @@ class Tables:
             for entry in _entries(self._maps.get(number, b""))
         ]
 
-    def announcement(self, track: Track) -> bytes:
-        """The packets that open a stream which holds only this track."""
-        assert track.programme is not None
-        entry = next(entry for entry in _entries(self._maps[track.programme]) if _pid(entry, 1) == track.id)
-        map_pid = 0x21 if track.id == 0x20 else 0x20
+    def announcement(self, tracks: Sequence[Track]) -> bytes:
+        """The packets that open a stream which holds only these tracks of one programme."""
+        assert tracks[0].programme is not None
+        listed = {_pid(entry, 1): entry for entry in _entries(self._maps[tracks[0].programme])}
+        entries = {track.id: listed[track.id] for track in tracks}
+        map_pid = next(pid for pid in count(0x20) if pid not in entries)
+        # Without this registration, FFmpeg takes the type of cues for one of Blu-ray's kinds of sound.
+        about = b"\x05\x04CUEI" if any(track.codec == CUES for track in tracks) else b""
+        head = (0xE000 | _NULL_PID).to_bytes(2) + (0xF000 | len(about)).to_bytes(2) + about
         association = _packets(_PAT_PID, _PAT, b"\0\1" + (0xE000 | map_pid).to_bytes(2))
-        return association + _packets(map_pid, _PMT, (0xE000 | _NULL_PID).to_bytes(2) + b"\xf0\0" + entry)
+        return association + _packets(map_pid, _PMT, head + b"".join(entries.values()))
 
     def _gather(self, pid: int, data: bytes) -> bool:
         changed = False

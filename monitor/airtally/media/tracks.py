@@ -1,10 +1,11 @@
-"""What a source holds, and which of its sound tracks is heard."""
+"""What a source holds, and which of its tracks are read."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from airtally.errors import MediaError
 
+CUES = "scte_35"
 _MAX_LISTED = 40
 
 
@@ -14,7 +15,7 @@ class TrackError(MediaError):
 
 @dataclass(frozen=True)
 class Track:
-    """`kind` is audio, video, subtitle or data. `id` is the container's own: in MPEG-TS, the PID.
+    """`kind` is audio, video, cover, subtitle or data. `id` is the container's own: in MPEG-TS, the PID.
 
     `preference` ranks sound tracks when the user names none; the first of the highest is heard.
     """
@@ -30,14 +31,33 @@ class Track:
 
 @dataclass(frozen=True)
 class Selection:
-    """`audio_track` is a language, or a number counted from 1 among the programme's sound tracks."""
+    """`audio_track` is a language, or a number counted from 1 among the programme's sound tracks.
+
+    With `pictures`, the programme's pictures and cues are read too, and it need not have sound.
+    """
 
     programme: int | None = None
     audio_track: int | str | None = None
+    pictures: bool = False
+
+    def companions(self, tracks: Sequence[Track], chosen: Track) -> list[Track]:
+        """What is read beside the chosen track: its programme's pictures, and their cues."""
+        own = [track for track in tracks if self.pictures and track.programme == chosen.programme]
+        pictures = [track for track in own if track.kind == "video"][:1]
+        cues = [track for track in own if pictures and track.codec == CUES]
+        return [track for track in pictures + cues if track != chosen]
 
     def candidates(self, tracks: Sequence[Track]) -> list[Track]:
-        """The sound tracks that fit, best first. Without a programme they are those of the first that has sound."""
+        """The sound tracks that fit, best first. Without a programme they are those of the first that has sound.
+
+        Where there is no sound, the picture track stands in if pictures are wanted.
+        """
         sound = [track for track in tracks if track.kind == "audio"]
+        if self.pictures and self.audio_track is None:
+            meant = [track for track in tracks if self.programme is None or track.programme in (None, self.programme)]
+            pictures = [track for track in meant if track.kind == "video"]
+            if pictures and not any(track.kind == "audio" for track in meant):
+                return pictures[:1]
         if not sound:
             held = ", ".join(dict.fromkeys(f"{track.codec} {track.kind}" for track in tracks))
             raise TrackError(f"there is no sound track{f', only {held}' if held else ''}")

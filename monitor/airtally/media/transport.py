@@ -1,4 +1,4 @@
-"""Cuts the chosen sound track out of an MPEG transport stream, and follows it when its PID or codec changes."""
+"""Cuts the chosen tracks out of an MPEG transport stream, and follows them when a PID or a codec changes."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -29,7 +29,7 @@ def _pids(packets: Packets) -> NDArray[np.int32]:
 
 
 class TransportSplitter:
-    """Bytes in; out come the bytes of single-track streams, with None before each new one.
+    """Bytes in; out come the bytes of streams that hold only the chosen tracks, with None before each new one.
 
     Until the tables say which track it is, packets are held back, so that none of its sound is lost.
     """
@@ -42,6 +42,7 @@ class TransportSplitter:
         self._held: list[Packets] = []
         self._held_counts = np.zeros(0, np.intp)
         self._track: Track | None = None
+        self._passed: list[tuple[int, str]] = []  # The PID and codec of that track and of its companions.
         self._choosing = True
         self._announcement = b""
         self._unfinished = b""
@@ -75,8 +76,10 @@ class TransportSplitter:
                 links.append(b"")
             else:
                 links[-1] += part
-        cut = _unfinished_at(links[-1])
-        links[-1], self._unfinished = links[-1][:cut], links[-1][cut:]
+        if self._track and (cut := _unfinished_at(links[-1], self._track.id)) < len(links[-1]):
+            tail = np.frombuffer(links[-1], np.uint8, offset=cut).reshape(-1, PACKET_BYTES)
+            own = _pids(tail) == self._track.id
+            links[-1], self._unfinished = links[-1][:cut] + bytes(tail[~own]), bytes(tail[own])
         return links
 
     def interrupt(self) -> None:
@@ -115,19 +118,21 @@ class TransportSplitter:
 
     def _own(self, packets: Packets, pids: NDArray[np.int32]) -> bytes:
         assert self._track is not None
-        own = packets[pids == self._track.id]
-        scrambled = own[:, 3] >= 0x80
-        if len(own) >= 4 and scrambled.all():
-            raise MediaError("the sound is scrambled")
-        return bytes(own[~scrambled])
+        own, clear = pids == self._track.id, packets[:, 3] < 0x80
+        if np.count_nonzero(own) >= 4 and not clear[own].any():
+            raise MediaError(f"the {'sound' if self._track.kind == 'audio' else 'picture'} is scrambled")
+        for pid, _ in self._passed[1:]:
+            own |= pids == pid
+        return packets[own & clear].tobytes()
 
     def _choose(self, last_chance: bool) -> list[bytes | None]:
         tracks = self._tables.tracks()
         if not (track := self._pick(tracks, last_chance)):
             return []
         out: list[bytes | None] = []
-        if not self._track or (track.id, track.codec) != (self._track.id, self._track.codec):
-            self._announcement = self._tables.announcement(track)
+        chosen = [track, *self._selection.companions(tracks, track)]
+        if (passed := [(each.id, each.codec) for each in chosen]) != self._passed:
+            self._announcement, self._passed = self._tables.announcement(chosen), passed
             out += [None, self._announcement]
         self._track, self._choosing = track, False
         self._found(tracks, track)
@@ -159,10 +164,12 @@ class TransportSplitter:
         return None
 
 
-def _unfinished_at(stream: bytes) -> int:
-    """Where the last PES packet begins if it is shorter than it says; otherwise the end."""
+def _unfinished_at(stream: bytes, pid: int) -> int:
+    """Where the PID's last PES packet begins if it is shorter than it says; otherwise the end."""
     size = 0
     for at in range(len(stream) - PACKET_BYTES, -1, -PACKET_BYTES)[:_MAX_PES_PACKETS]:
+        if int.from_bytes(stream[at + 1 : at + 3]) & 0x1FFF != pid:
+            continue
         data = payload(stream[at : at + PACKET_BYTES])
         size += len(data)
         if stream[at + 1] & 0x40:

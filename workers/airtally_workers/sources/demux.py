@@ -12,7 +12,9 @@ from av.container import InputContainer
 from airtally.errors import MediaError
 from airtally.media.audio import AudioDecoder
 from airtally.media.demux import DamagedError, Demuxer, Found
-from airtally.media.samples import Gap, Samples
+from airtally.media.samples import Gap
+from airtally.media.scene import Cue, Scene
+from airtally.media.scenes import Block, SceneDecoder
 from airtally.media.tracks import Selection, Track
 from airtally_workers.channel_config import ChannelConfig
 from airtally_workers.sources import BLOCK_S, STALL_S
@@ -27,17 +29,18 @@ track_listener: ContextVar[Found | None] = ContextVar("track_listener", default=
 _READ_BYTES = 64 * 1024
 _TURN_PATIENCE_S = 1.0
 _FRESH_S = 2.0
+_PATIENCE_S = 2.0  # Multiplexers keep sound and pictures within a second of each other.
 
 
 def decode_bytes(
     read: Callable[[int], bytes], rate: int, channel: ChannelConfig | None = None, stall_s: float = STALL_S
-) -> Generator[Samples, None, None]:
+) -> Generator[Block, None, None]:
     """Decodes a stream in any known format, and returns when it ends.
 
     `read(n)` returns up to n bytes once it has any, returns none at the end, and may raise `MediaError`; it must give
     up by itself when nothing comes. Bytes that bring no sound for `stall_s` raise `StalledError`.
     """
-    decoder, watch, turn = AudioDecoder(rate, BLOCK_S, MAX_GAP_S), _Watch(stall_s), Turn()
+    decoder, watch, turn = live_decoder(rate), _Watch(stall_s), Turn()
 
     def chunks() -> Iterator[bytes]:
         while True:
@@ -54,14 +57,25 @@ def decode_bytes(
 
 def decode_container(
     container: InputContainer, rate: int, channel: ChannelConfig | None = None, stall_s: float = STALL_S
-) -> Generator[Samples, None, None]:
+) -> Generator[Block, None, None]:
     """The same for what FFmpeg fetches itself. The caller opens the container, with a read timeout, and closes it.
 
     MPEG-TS belongs in `decode_bytes`: here it would have no programmes, and a new PID would be a stall.
     """
-    decoder, watch = AudioDecoder(rate, BLOCK_S, MAX_GAP_S), _Watch(stall_s)
+    decoder, watch = live_decoder(rate), _Watch(stall_s)
     blocks = Demuxer(decoder, selection_of(channel), report_tracks).container(container, watch.check)
     return _drain(blocks, decoder, watch)
+
+
+def live_decoder(rate: int, block_s: float = BLOCK_S) -> SceneDecoder:
+    return SceneDecoder(AudioDecoder(rate, block_s, MAX_GAP_S), _PATIENCE_S)
+
+
+def is_air(block: Block) -> bool:
+    """Whether it holds any sound or picture that came from the source."""
+    if isinstance(block, Scene):
+        return block.pictures is not None or is_air(block.samples)
+    return not isinstance(block, Gap | Cue)
 
 
 def selection_of(channel: ChannelConfig | None) -> Selection:
@@ -86,7 +100,7 @@ class Turn:
     def __init__(self) -> None:
         self._held = False
 
-    def take_for(self, blocks: Iterator[Samples]) -> Iterator[Samples]:
+    def take_for(self, blocks: Iterator[Block]) -> Iterator[Block]:
         while True:
             self._take()
             try:
@@ -126,13 +140,13 @@ class _Watch:
             raise StalledError(f"the stream brought no sound that can be decoded for {self.stall_s:g} s")
 
 
-def _drain(blocks: Iterator[Samples], decoder: AudioDecoder, watch: _Watch) -> Generator[Samples, None, None]:
+def _drain(blocks: Iterator[Block], decoder: SceneDecoder, watch: _Watch) -> Generator[Block, None, None]:
     """The sound before a failure comes out before the failure does."""
     failure: MediaError | None = None
     try:
         for block in blocks:
             yield block
-            if not isinstance(block, Gap):
+            if is_air(block):
                 watch.heard_at = time.monotonic()
     except DamagedError as error:
         if isinstance(error.__cause__, av.ExitError | TimeoutError):

@@ -5,18 +5,16 @@ it has been fetched or given up, so a connection that fails leaves it to the nex
 """
 
 import time
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
 from airtally.errors import MediaError
-from airtally.media.audio import AudioDecoder
 from airtally.media.demux import Demuxer
-from airtally.media.samples import Samples
 from airtally.media.tracks import Selection, Track, TrackError
 from airtally_workers.sources.bookmark import Bookmark
 from airtally_workers.sources.client import Client, RefusedError
-from airtally_workers.sources.demux import MAX_GAP_S, Turn, report_tracks
+from airtally_workers.sources.demux import Turn, live_decoder, report_tracks
 from airtally_workers.sources.playlists import (
     MAX_PLAYLIST_BYTES,
     MasterPlaylist,
@@ -41,10 +39,9 @@ class HlsConnection:
         self._client, self._bookmark, self._selection = client, bookmark, selection
         self._rate, self._stall_s = rate, stall_s
         self._fetcher = SegmentFetcher(client, stall_s)
-        self._decoder = AudioDecoder(rate, _BLOCK_S, MAX_GAP_S)
+        self._decoder = live_decoder(rate, _BLOCK_S)
         self._master: MasterPlaylist | None = None
         self._turn = Turn()
-        self._yielded = 0
         self._began = self._had_sound = False
         self._retried: int | None = None
         self._mute_segments = 0
@@ -124,27 +121,27 @@ class HlsConnection:
         if missed_s != 0 or segment.discontinuity:
             demuxer.interrupt()
         if missed_s != 0 and self._began:
-            yield from self._counted(self._decoder.skip(missed_s or 0.0))
+            yield from self._decoder.skip(missed_s or 0.0)
             if missed_s is None:
                 yield Break("the playlist's numbering started afresh")
         self._began = True
-        start_s = self._decoder.position_s
+        start_s = self._decoder.sound.position_s
         if segment.aired_at is not None:
-            yield Dated(segment.aired_at - (start_s - self._yielded / self._rate))
+            yield Dated(segment.aired_at - (start_s - self._decoder.emitted / self._rate))
         if data is not None:
             fault = yield from self._decode(data, demuxer)
         self._bookmark.advance(segment, data)
-        heard_s = self._decoder.position_s - start_s
+        heard_s = self._decoder.sound.position_s - start_s
         if not heard_s or segment.duration_s - heard_s > _SHORTFALL_S:
             demuxer.interrupt()
-            yield from self._counted(self._decoder.skip(segment.duration_s - heard_s))
+            yield from self._decoder.skip(segment.duration_s - heard_s)
         self._judge(None if heard_s else fault, playlist)
         return True
 
     def _decode(self, data: bytes, demuxer: Demuxer) -> Generator[Signal, None, str]:
         """Returns what to blame if there was no sound."""
         try:
-            yield from self._counted(self._turn.take_for(demuxer.segment(data)))
+            yield from self._turn.take_for(demuxer.segment(data))
         except MediaError as error:
             if isinstance(error, TrackError) and not self._had_sound:
                 raise
@@ -162,11 +159,6 @@ class HlsConnection:
 
     def _patience_s(self, playlist: MediaPlaylist) -> float:
         return self._stall_s + _LATE_TARGETS * playlist.target_s
-
-    def _counted(self, blocks: Iterable[Samples]) -> Iterator[Samples]:
-        for block in blocks:
-            self._yielded += len(block)
-            yield block
 
     def _found(self, tracks: Sequence[Track], chosen: Track) -> None:
         if self._master and self._master.chosen:

@@ -1,10 +1,14 @@
-"""What a source yields. Sound is a plain array of mono samples, or a `Gap` where the source knows that it lost some."""
+"""What a source yields. Sound is a plain array of mono samples, or a `Gap` where the source knows that it lost some.
+
+A source with pictures yields `Scene`s in place of bare sound, and `Cue`s, unless its channel is set to sound only.
+"""
 
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
 
 from airtally.errors import MediaError
 from airtally.media.samples import Samples
+from airtally.media.scene import Cue, Scene
 
 
 @dataclass(frozen=True)
@@ -35,7 +39,7 @@ class Break:
     reason: str
 
 
-Signal = Samples | Title | Dated | Pace | Break
+Signal = Samples | Scene | Cue | Title | Dated | Pace | Break
 
 Source = Callable[[int], Generator[Signal, None, None]]
 """Connects, and yields what arrives, with sound at the given rate. It raises `MediaError`, whose message holds no
