@@ -1,7 +1,7 @@
 """A station's logger file, matched and entered in history."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,9 +14,9 @@ from airtally.history.logged import LoggedAiring
 from airtally.history.roster import Channel, Roster
 from airtally.history.spans import Span
 from airtally.history.times import parse_time, rfc3339, zone_named
-from airtally.media.files import read_audio
-from airtally.media.samples import Gap, Samples
-from airtally.scanning import Scanner
+from airtally.media.samples import Samples
+from airtally.media.scene import Scene
+from airtally.scanning import Scanner, is_lost, samples_of
 from airtally.settings import Settings
 from airtally.store.database import Database
 from airtally.store.originals import hash_file
@@ -51,13 +51,15 @@ def import_file(
             since = parse_time(start, zone_named(zone) if zone else None, time.time())
             _check_past(path, since)
             namespace, stretches = f"import {digest} {ms(since)}", list[list[float]]()
-            scan = scanner.scan(lambda rate: _read(path, rate, stretches), channel, namespace, once=False)
+            scan = scanner.scan(
+                lambda rate: _noting(scanner.read_file(path, rate), rate, stretches), channel, namespace, once=False
+            )
             heard = [
                 Span(channel, f"{namespace} {ms(first)}", since + first, since + last, since + last)
                 for first, last in stretches
             ]
             if not heard:
-                raise scan.error or AirtallyError(f"{path} holds no sound.")
+                raise scan.error or AirtallyError(f"{path} holds neither sound nor pictures.")
             _check_past(path, heard[-1].until)
             found = [
                 LoggedAiring(replace(each, start=since + each.start, end=since + each.end), 1, f"import:{path.name}")
@@ -72,16 +74,17 @@ def import_file(
     return Import(since, heard[-1].until, filling, known is None, scan.error)
 
 
-def _read(path: Path, rate: int, stretches: list[list[float]]) -> Iterator[Samples]:
-    """Notes in `stretches` the seconds at which each unbroken run of sound begins and ends."""
+def _noting(blocks: Iterable[Samples | Scene], rate: int, stretches: list[list[float]]) -> Iterator[Samples | Scene]:
+    """Notes in `stretches` the seconds at which each unbroken run of air begins and ends."""
     stretches.clear()
     position, broken = 0, True
-    for block in read_audio(path, rate):
-        if not isinstance(block, Gap):
+    for block in blocks:
+        end, lost = position + len(samples_of(block)), is_lost(block)
+        if not lost:
             if broken:
                 stretches.append([position / rate] * 2)
-            stretches[-1][1] = (position + len(block)) / rate
-        position, broken = position + len(block), isinstance(block, Gap)
+            stretches[-1][1] = end / rate
+        position, broken = end, lost
         yield block
 
 

@@ -6,26 +6,30 @@ on the way, what was found is dropped and the recording starts again on a new on
 
 import hashlib
 from collections import Counter
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
 from airtally.catalogue import TableReader
 from airtally.core.airing import Airing, AiringEvent
+from airtally.core.pictures import FPS, HEIGHT, WIDTH, Pictures
 from airtally.core.pipeline import Pipeline
 from airtally.core.segment import Snapshot
 from airtally.errors import AirtallyError, MediaError, TableUnavailableError
+from airtally.media import read_media
 from airtally.media.convert import load_kernels
-from airtally.media.files import read_audio
 from airtally.media.samples import Gap, Samples
+from airtally.media.scene import Scene
 from airtally.parallel import parallel_map
 
 _ATTEMPTS = 3
 _HEAD_BYTES = 1 << 18
 _WARM_UP_S = 3
+
+Read = Callable[[int], Iterable[Samples | Scene]]
 
 
 @dataclass(frozen=True)
@@ -39,11 +43,11 @@ class Scan:
 class Scanner:
     """Matches recordings against the table as it was when this was made, for as long as that can be read."""
 
-    def __init__(self, table: TableReader) -> None:
-        self._table = table
+    def __init__(self, table: TableReader, *, sound_only: bool = False) -> None:
+        self._table, self._sound_only = table, sound_only
         self._snapshot = self._take_snapshot()
 
-    def scan(self, read: Callable[[int], Iterable[Samples]], channel: str, namespace: str, *, once: bool) -> Scan:
+    def scan(self, read: Read, channel: str, namespace: str, *, once: bool) -> Scan:
         """`read(rate)` yields the recording from its start. If it can do so only `once`, there is no second try."""
         for _ in range(0 if once else _ATTEMPTS - 1):
             try:
@@ -52,9 +56,13 @@ class Scanner:
                 self._snapshot = self._take_snapshot()
         return self._match(read, channel, namespace)
 
+    def read_file(self, path: Path, rate: int) -> Iterator[Samples | Scene]:
+        """Decodes pictures only if there are any to match them against."""
+        return read_media(path, rate, pictures=self._snapshot.video is not None)
+
     def scan_file(self, path: Path, channel: str) -> Scan:
         namespace = _identify(path)
-        return self.scan(lambda rate: read_audio(path, rate), channel, namespace, once=not namespace)
+        return self.scan(lambda rate: self.read_file(path, rate), channel, namespace, once=not namespace)
 
     def scan_files(self, paths: Sequence[Path]) -> Generator[Scan, None, None]:
         """One result for each file, in the order given, worked out on all cores."""
@@ -70,17 +78,20 @@ class Scanner:
     def _take_snapshot(self) -> Snapshot:
         snapshot = self._table.snapshot()
         if not any(live.any() for live in snapshot.live):
-            raise AirtallyError("The catalogue is empty, so nothing could be found. Fill it with `airtally add`.")
-        return snapshot
+            if snapshot.video is None:
+                raise AirtallyError("The catalogue is empty, so nothing could be found. Fill it with `airtally add`.")
+            if self._sound_only:
+                raise AirtallyError("No reference has sound, so nothing could be found by sound only.")
+        return replace(snapshot, video=None) if self._sound_only else snapshot
 
-    def _match(self, read: Callable[[int], Iterable[Samples]], channel: str, namespace: str) -> Scan:
+    def _match(self, read: Read, channel: str, namespace: str) -> Scan:
         rate = self._snapshot.model.rate
         pipeline = Pipeline(self._snapshot, channel, namespace)
         airings: list[Airing] = []
         fault = None
         try:
             for block in read(rate):
-                airings += _ended(pipeline.skip(len(block) / rate) if isinstance(block, Gap) else pipeline.feed(block))
+                airings += _ended(play(pipeline, block, rate))
         except MediaError as error:
             fault = error
         airings += _ended(pipeline.finish())
@@ -89,8 +100,30 @@ class Scanner:
     def _warm_up(self) -> None:
         """Loads the compiled kernels once, rather than in every worker."""
         load_kernels()
-        noise = np.random.default_rng(0).uniform(-0.1, 0.1, _WARM_UP_S * self._snapshot.model.rate)
-        self.scan(lambda _: [noise.astype(np.float32)], "", "", once=False)
+        random = np.random.default_rng(0)
+        noise = random.uniform(-0.1, 0.1, _WARM_UP_S * self._snapshot.model.rate).astype(np.float32)
+        pictures = None
+        if self._snapshot.video:
+            pictures = Pictures(0, random.integers(0, 256, (_WARM_UP_S * FPS, HEIGHT, WIDTH), np.uint8))
+        self.scan(lambda _: [Scene(noise, pictures)], "", "", once=False)
+
+
+def is_lost(block: Samples | Scene) -> bool:
+    """True if the block only keeps time: it has neither sound nor pictures."""
+    return block.pictures is None and is_lost(block.samples) if isinstance(block, Scene) else isinstance(block, Gap)
+
+
+def samples_of(block: Samples | Scene) -> Samples:
+    return block.samples if isinstance(block, Scene) else block
+
+
+def play(pipeline: Pipeline, block: Samples | Scene, rate: int) -> list[AiringEvent]:
+    samples = samples_of(block)
+    if is_lost(block):
+        return pipeline.skip(len(samples) / rate)
+    if isinstance(block, Scene) and block.pictures:
+        return pipeline.feed(np.asarray(samples), block.pictures, mute=isinstance(samples, Gap))
+    return pipeline.feed(samples)
 
 
 def channel_names(paths: Sequence[Path]) -> list[str]:

@@ -81,12 +81,12 @@ def test_a_bad_file_is_named_and_the_rest_are_scanned(kiss):
 
 
 def test_a_file_that_crashes_its_decoder_is_named_and_the_rest_are_scanned(kiss, monkeypatch):
-    read_audio = scanning.read_audio
+    read_media = scanning.read_media
 
-    def fragile(path, rate):
-        return read_audio(path, rate) if path == kiss else os.kill(os.getpid(), signal.SIGKILL)
+    def fragile(path, rate, **options):
+        return read_media(path, rate, **options) if path == kiss else os.kill(os.getpid(), signal.SIGKILL)
 
-    monkeypatch.setattr(scanning, "read_audio", fragile)
+    monkeypatch.setattr(scanning, "read_media", fragile)
     result = scan("fatal.mp3", kiss, "--json")
     assert "fatal.mp3 was not scanned" in result.stderr
     assert (result.exit_code, len(records(result))) == (1, 2)

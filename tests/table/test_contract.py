@@ -25,13 +25,13 @@ class Files:
 
     def __init__(self, home):
         self.settings = Settings(home)
-        self._folder = home / "table" / "audio"
+        self._folder = home / "table"
 
     def stored(self):
         return [path for path in self._folder.iterdir() if path.name != "manifest"]
 
     def lose_everything(self):
-        shutil.rmtree(self._folder.parent)
+        shutil.rmtree(self._folder)
 
     def lose_manifest(self):
         (self._folder / "manifest").unlink()
@@ -60,16 +60,16 @@ class Redis:
         self._client = server.client()
 
     def stored(self):
-        return [key for key in self._client.keys("airtally:audio:segment:*") if self._client.ttl(key) < 0]
+        return [key for key in self._client.keys("airtally:segment:*") if self._client.ttl(key) < 0]
 
     def lose_everything(self):
         self._client.flushall()
 
     def lose_manifest(self):
-        self._client.delete("airtally:audio:manifest")
+        self._client.delete("airtally:manifest")
 
     def garble_manifest(self):
-        self._client.set("airtally:audio:manifest", "garbage")
+        self._client.set("airtally:manifest", "garbage")
 
     def lose_segment(self):
         self._client.delete(self._smallest())

@@ -30,7 +30,7 @@ def worker(tmp_path, redis_server):
 
 def test_a_worker_needs_only_the_url_and_writes_nothing(stock, worker):
     with open_table(worker) as table:
-        assert table.snapshot().model.id == stock.keeper.model("audio").id
+        assert table.snapshot().model.id == stock.keeper.models()["audio"].id
         stock.add("b")
         stock.remove("a")
         assert contents(table.snapshot()) == stock.held
@@ -50,7 +50,7 @@ def test_a_failed_add_does_not_make_a_worker_an_owner(worker, redis_server):
     assert redis_server.client().dbsize() == 0
 
 
-@pytest.mark.parametrize("lost", ["nothing", "airtally:owner", "airtally:audio:manifest"])
+@pytest.mark.parametrize("lost", ["nothing", "airtally:owner", "airtally:manifest"])
 def test_another_catalogue_cannot_take_the_table(stock, worker, redis_server, lost):
     Stock(replace(worker, redis_url=None)).add("other")
     redis_server.client().delete(lost)

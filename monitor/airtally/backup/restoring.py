@@ -23,7 +23,7 @@ def restore(settings: Settings, path: Path, *, overwrite: bool) -> Contents:
     with closing(Archive(path)) as archive:
         catalogue_id = archive.verify()
         if archive.rows["models"]:
-            with closing(open_shelf(settings, "audio")) as shelf:
+            with closing(open_shelf(settings)) as shelf:
                 shelf.check(catalogue_id)
         with closing(Keeper(settings)) as keeper, keeper.database.locked():
             contents = _replace(keeper, archive, overwrite=overwrite)

@@ -20,26 +20,27 @@ from airtally.store.register import Register
 def add_files(keeper: Keeper, labels: Mapping[Path, Label], *, replace: bool, keep: bool) -> Iterator[Addition]:
     """Each addition is yielded once it is in the table. A file that fails does not stop the rest."""
     keeper.check_table()
-    model = keeper.model("audio")
+    models = keeper.models()
     with keeper.database.reading() as connection:
         known = Register(connection).hashes()
 
     def prepare(path: Path) -> Candidate:
         sha256 = hash_file(path)
         id = labels[path].id or checked_id(path.stem)
-        return Candidate(path, id, labels[path], sha256, None if sha256 in known else code_file(model, path))
+        return Candidate(path, id, labels[path], sha256, None if sha256 in known else code_file(models, path))
 
-    admission = Admission(model, keeper.originals if keep else None, replace=replace)
+    admission = Admission(models, keeper.originals if keep else None, replace=replace)
     with closing(parallel_map(prepare, labels)) as outcomes:
         for batch in in_batches(outcomes):
             additions = []
             with keeper.changing() as (connection, register):
-                codes = Codes(connection, model.medium)
-                if codes.model and codes.model.id != model.id:
-                    raise CatalogueError(
-                        f"The catalogue moved to model {codes.model.id} meanwhile, and refuses codes of model "
-                        f"{model.id}. Add the files again."
-                    )
+                codes = Codes.of_each_medium(connection)
+                for medium, each in codes.items():
+                    if each.model and each.model.id != models[medium].id:
+                        raise CatalogueError(
+                            f"The catalogue moved to model {each.model.id} meanwhile, and refuses codes of model "
+                            f"{models[medium].id}. Add the files again."
+                        )
                 for outcome in batch:
                     try:
                         additions.append(admission.admit(outcome.result(), register, codes))

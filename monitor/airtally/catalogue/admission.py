@@ -3,15 +3,16 @@
 Whatever can refuse a file happens before its first write, so a refusal leaves the transaction fit to go on.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from airtally.catalogue.coding import Coded, code_file
+from airtally.catalogue.coding import Coding, Models, code_file
 from airtally.catalogue.keeper import adopt
 from airtally.catalogue.labels import Label, checked_metadata
 from airtally.catalogue.outcome import Addition, CatalogueError, Outcome
 from airtally.catalogue.twins import TwinFinder
-from airtally.core.model import Model
+from airtally.core.reference import Medium
 from airtally.store.codes import Codes
 from airtally.store.originals import Originals
 from airtally.store.register import Register, Version
@@ -25,18 +26,18 @@ class Candidate:
     id: str
     label: Label
     sha256: str
-    coded: Coded | None
+    coded: Coding | None
 
 
 class Admission:
     """Serves one call of `add`. Without `originals`, no copies are kept."""
 
-    def __init__(self, model: Model, originals: Originals | None, *, replace: bool) -> None:
-        self._model, self._originals, self._replace = model, originals, replace
+    def __init__(self, models: Models, originals: Originals | None, *, replace: bool) -> None:
+        self._models, self._originals, self._replace = models, originals, replace
         self._twins = TwinFinder()
         self._admitted: dict[str, Path] = {}
 
-    def admit(self, candidate: Candidate, register: Register, codes: Codes) -> Addition:
+    def admit(self, candidate: Candidate, register: Register, codes: Mapping[Medium, Codes]) -> Addition:
         current = register.current(candidate.id)
         label = candidate.label.over(Label(None, current.kind, current.metadata)) if current else candidate.label
         kind = label.kind or "ad"
@@ -46,10 +47,10 @@ class Admission:
         if current and not same:
             self._check_replacement(candidate)
         original = None
-        if self._originals and (isinstance(content, Coded) or not self._originals.has(register.original(content))):
+        if self._originals and (isinstance(content, Coding) or not self._originals.has(register.original(content))):
             original = self._originals.keep(candidate.path, candidate.sha256)
 
-        serial = self._record(content, register, codes) if isinstance(content, Coded) else content
+        serial = self._record(content, register, codes) if isinstance(content, Coding) else content
         if original:
             register.set_original(serial, original)
         outcome: Outcome
@@ -67,13 +68,15 @@ class Admission:
         first = register.ids(serial)[0]
         return Addition(str(candidate.path), candidate.id, outcome, version, None if first == candidate.id else first)
 
-    def _identify(self, candidate: Candidate, current: Version | None, register: Register, codes: Codes) -> int | Coded:
+    def _identify(
+        self, candidate: Candidate, current: Version | None, register: Register, codes: Mapping[Medium, Codes]
+    ) -> int | Coding:
         """The serial of the recording that has this content, or else the codes of a new one."""
         if current and current.sha256 == candidate.sha256:
             return current.serial
         if (serial := register.serial_of(candidate.sha256)) is not None:
             return serial
-        coded = candidate.coded or code_file(self._model, candidate.path)
+        coded = candidate.coded or code_file(self._models, candidate.path)
         twins = list(self._twins.find(codes, coded))
         if current and current.serial in twins:
             if not self._replace or candidate.id in self._admitted:
@@ -93,8 +96,11 @@ class Admission:
                 "Give --replace to make it a new version, or --id to add it under another id."
             )
 
-    def _record(self, coded: Coded, register: Register, codes: Codes) -> int:
-        adopt(codes, self._model)
-        serial = register.add_recording(coded.fingerprint.duration_s)
-        codes.put(serial, *coded)
+    def _record(self, coded: Coding, register: Register, codes: Mapping[Medium, Codes]) -> int:
+        # The table rests on the sound's model, even if it holds pictures alone.
+        adopt(codes["audio"], self._models["audio"])
+        serial = register.add_recording(coded.duration_s)
+        for medium, track in coded.tracks.items():
+            adopt(codes[medium], self._models[medium])
+            codes[medium].put(serial, *track)
         return serial

@@ -113,21 +113,25 @@ class Catalogue:
 
     def model(self, medium: Medium = "audio") -> Model:
         """The model that makes this catalogue's codes."""
-        return self._keeper.model(medium)
+        return self._keeper.models()[medium]
 
     def reindex(self, model: Model | None = None, *, advance: Advance = lambda share: None) -> Model:
-        """Rebuild the table, with `model` if given, and return the model now in use.
+        """Rebuild the table, with `model` for its medium if given, and return it or else the sound's model.
 
-        Otherwise a catalogue on a shipped model moves to the one shipped now, and any other keeps its own.
+        Without one, each medium that is on a shipped model moves to the one shipped now, and any other keeps its own.
         """
         if model is None:
             with self._keeper.database.reading() as connection:
-                current = Codes(connection, "audio").model
-            if current is None:
+                current = {
+                    medium: each.model for medium, each in Codes.of_each_medium(connection).items() if each.model
+                }
+            if not current:
                 raise CatalogueError(f"Nothing has been added to {self.settings.home}, so there is nothing to reindex.")
-            model = default_model("audio") if current.shipped else self.model()
-        reindex(self._keeper, model, advance)
-        return model
+            models = [default_model(medium) if each.shipped else self.model(medium) for medium, each in current.items()]
+        else:
+            models = [model]
+        reindex(self._keeper, models, advance)
+        return models[0]
 
     def sync(self) -> None:
         """Write whatever the table lacks. A catalogue that is still empty publishes an empty table."""

@@ -1,13 +1,13 @@
-"""Holds the database, the originals and the tables together."""
+"""Holds the database, the originals and the table together."""
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
 import sqlalchemy as sa
 
+from airtally.catalogue.coding import Models
 from airtally.catalogue.shelves import open_shelf
 from airtally.core.model import Model
-from airtally.core.reference import Medium
 from airtally.errors import TableUnavailableError
 from airtally.models import default_model
 from airtally.settings import Settings
@@ -26,17 +26,17 @@ class Keeper:
         self.database = Database(settings)
         self.originals = Originals(settings.home)
 
-    def model(self, medium: Medium) -> Model:
-        """The catalogue's, or the one that it will begin with."""
+    def models(self) -> Models:
+        """The catalogue's, or those that it will begin with."""
         with self.database.reading() as connection:
-            stored = Codes(connection, medium).model
-        return read_model(stored.data) if stored else default_model(medium)
+            codes = Codes.of_each_medium(connection)
+        return Models({medium: read_model(each.model.data) for medium, each in codes.items() if each.model})
 
     def check_table(self) -> None:
         """Refuse a change before it is made, if its table could not be published."""
         with self.database.reading() as connection:
             catalogue_id = Codes(connection, "audio").generation().catalogue_id
-        with closing(open_shelf(self._settings, "audio")) as shelf:
+        with closing(open_shelf(self._settings)) as shelf:
             shelf.check(catalogue_id)
 
     @contextmanager
@@ -56,11 +56,12 @@ class Keeper:
                 ) from error
 
     def publish(self, *, merge: bool = True, rebuild: bool = False) -> None:
-        """Bring every medium's table into step. The caller holds the lock."""
+        """Bring the table into step. The caller holds the lock."""
         with self.database.reading() as connection:
-            for medium in Codes.media(connection):
-                with closing(open_shelf(self._settings, medium)) as shelf:
-                    TableWriter(shelf, Codes(connection, medium), self._policy).sync(merge=merge, rebuild=rebuild)
+            codes = Codes.of_each_medium(connection)
+            if codes["audio"].model:
+                with closing(open_shelf(self._settings)) as shelf:
+                    TableWriter(shelf, codes, self._policy).sync(merge=merge, rebuild=rebuild)
 
     def close(self) -> None:
         self.database.close()

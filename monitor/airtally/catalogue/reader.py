@@ -6,7 +6,6 @@ from functools import cache
 from typing import Self
 
 from airtally.catalogue.shelves import open_shelf
-from airtally.core.reference import Medium
 from airtally.core.segment import Snapshot
 from airtally.errors import ModelError, TableUnavailableError
 from airtally.models import default_model
@@ -26,32 +25,33 @@ class TableReader:
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._views: dict[Medium, TableView] = {}
-        self._served: set[Medium] = set()
+        self._view: TableView | None = None
+        self._served = False
         self._lock = threading.Lock()
 
-    def snapshot(self, medium: Medium = "audio") -> Snapshot:
+    def snapshot(self) -> Snapshot:
         """The table now: the same object until it changes, and usable in a forked child. Cheap enough to poll.
 
+        It is that of the sound; its `video` is that of the pictures, if any reference has them.
         Raises `TableUnavailableError` rather than return a table that is missing, incomplete or out of reach.
         """
         with self._lock:
-            if medium not in self._views:
-                self._views[medium] = TableView(open_shelf(self._settings, medium))
+            view = self._view = self._view or TableView(open_shelf(self._settings))
             try:
-                generation = owned_generation(self._settings, medium)
-                snapshot = self._read_only(medium) if generation is None else self._read_own(medium, generation)
+                generation = owned_generation(self._settings)
+                snapshot = self._read_only(view) if generation is None else self._read_own(view, generation)
             except AwayError as error:
-                snapshot = self._read_unchecked(medium, error)
+                snapshot = self._read_unchecked(view, error)
             except (StoreError, ModelError) as error:
                 raise TableUnavailableError(str(error)) from error
-            self._served.add(medium)
+            self._served = True
             return snapshot
 
     def close(self) -> None:
         with self._lock:
-            while self._views:
-                self._views.popitem()[1].shelf.close()
+            if self._view:
+                self._view.shelf.close()
+                self._view = None
 
     def __enter__(self) -> Self:
         return self
@@ -59,25 +59,23 @@ class TableReader:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _read_only(self, medium: Medium) -> Snapshot:
-        view = self._views[medium]
+    def _read_only(self, view: TableView) -> Snapshot:
         try:
             return view.read().snapshot
         except TableMissingError:
             # Only a home in which nothing was ever added is known to be empty.
             if self._settings.redis_url or view.has_read:
                 raise
-            return _empty(medium)
+            return _empty()
 
-    def _read_unchecked(self, medium: Medium, away: AwayError) -> Snapshot:
+    def _read_unchecked(self, view: TableView, away: AwayError) -> Snapshot:
         """Nobody can change the catalogue while its database is away, so the table as published is still good."""
         try:
-            return self._views[medium].read().snapshot
+            return view.read().snapshot
         except (TableUnavailableError, ModelError) as error:
             raise TableUnavailableError(f"{away} {error}") from error
 
-    def _read_own(self, medium: Medium, generation: Generation) -> Snapshot:
-        view = self._views[medium]
+    def _read_own(self, view: TableView, generation: Generation) -> Snapshot:
         patience_s = _PATIENCE_S
         try:
             reading = view.read()
@@ -89,11 +87,11 @@ class TableReader:
         else:
             if reading.manifest.generation == generation:
                 return reading.snapshot
-            if reading.manifest.generation.catalogue_id == generation.catalogue_id and medium in self._served:
+            if reading.manifest.generation.catalogue_id == generation.catalogue_id and self._served:
                 # Whoever holds the lock is about to publish.
                 patience_s = 0
         # A large merge would hold up a caller that is already matching.
-        self._repair(patience_s, merge=medium not in self._served)
+        self._repair(patience_s, merge=not self._served)
         reading = view.read()
         if reading.manifest.generation.catalogue_id != generation.catalogue_id:
             raise TableUnavailableError(f"The table in {view.shelf.place} is not this catalogue's.")
@@ -111,5 +109,5 @@ def open_table(settings: Settings) -> TableReader:
 
 
 @cache
-def _empty(medium: Medium) -> Snapshot:
-    return Snapshot(default_model(medium), (), ())
+def _empty() -> Snapshot:
+    return Snapshot(default_model("audio"), (), ())

@@ -4,36 +4,42 @@ New codes are stored beside the old, which stay in use until one transaction swi
 meanwhile, a failure changes nothing, and an interrupted move resumes where it stopped.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 
 from airtally.catalogue.batches import in_batches
 from airtally.catalogue.coding import Coded, code_file
-from airtally.catalogue.keeper import Keeper, stored
+from airtally.catalogue.keeper import Keeper, adopt, stored
 from airtally.catalogue.outcome import Advance, CatalogueError, some_of
 from airtally.core.model import Model
 from airtally.errors import AirtallyError
+from airtally.models import default_model
 from airtally.parallel import parallel_map
 from airtally.store.codes import Codes
 from airtally.store.register import Register
 
 
-def reindex(keeper: Keeper, model: Model, advance: Advance) -> None:
+def reindex(keeper: Keeper, models: Sequence[Model], advance: Advance) -> None:
+    """`models` has at most one for each medium. A medium that has none keeps its own."""
     keeper.check_table()
     while True:
         # References that are added meanwhile come in the old model, and need another round.
         with keeper.database.locked():
             with keeper.database.reading() as connection:
-                lacking = Codes(connection, model.medium).lacking(model.id)
-            if not lacking:
+                lacking = [Codes(connection, model.medium).lacking(model.id) for model in models]
+            if not any(lacking):
                 with keeper.changing(rebuild=True) as (connection, register):
-                    Codes(connection, model.medium).use_model(stored(model))
+                    for model in models:
+                        Codes(connection, model.medium).use_model(stored(model))
+                    adopt(Codes(connection, "audio"), default_model("audio"))
                     register.advance()
                 return
-        _recode(keeper, model, lacking, advance)
+        for model, originals in zip(models, lacking, strict=True):
+            if originals:
+                _recode(keeper, model, originals, advance, sum(map(len, lacking)))
 
 
-def _recode(keeper: Keeper, model: Model, originals: Mapping[int, str | None], advance: Advance) -> None:
+def _recode(keeper: Keeper, model: Model, originals: Mapping[int, str | None], advance: Advance, total: int) -> None:
     paths = {serial: keeper.originals.path(name) for serial, name in originals.items() if name}
     if lost := [serial for serial in originals if not keeper.originals.has(originals[serial])]:
         raise CatalogueError(
@@ -41,8 +47,11 @@ def _recode(keeper: Keeper, model: Model, originals: Mapping[int, str | None], a
             "Add the files again, without --no-keep, or remove these references."
         )
 
+    models = keeper.models()
+    models[model.medium] = model
+
     def recode(serial: int) -> Coded:
-        return code_file(model, paths[serial])
+        return code_file(models, paths[serial]).track(model.medium)
 
     failures = {}
     with closing(parallel_map(recode, paths, ordered=False)) as outcomes:
@@ -55,7 +64,7 @@ def _recode(keeper: Keeper, model: Model, originals: Mapping[int, str | None], a
                             codes.put(outcome.item, *outcome.result())
                         except AirtallyError as error:
                             failures[outcome.item] = error
-            advance(len(batch) / len(paths))
+            advance(len(batch) / total)
     if failures:
         raise CatalogueError(
             f"Model {model.id} cannot code {_ids(keeper, list(failures))}, so the catalogue keeps its model. "

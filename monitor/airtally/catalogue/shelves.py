@@ -1,15 +1,14 @@
 """Chooses where the table is kept."""
 
-from airtally.core.reference import Medium
 from airtally.settings import Settings
 from airtally.table.file_shelf import FileShelf
 from airtally.table.shelf import Shelf
 
 
-def open_shelf(settings: Settings, medium: Medium) -> Shelf:
+def open_shelf(settings: Settings) -> Shelf:
     """Touches neither disk nor network yet."""
     if not settings.redis_url:
-        return FileShelf(settings.home / "table" / medium)
+        return FileShelf(settings.home / "table")
     from airtally.table.redis_shelf import RedisShelf
 
-    return RedisShelf(settings.redis_url, settings.redis_prefix, medium, settings.home, settings.table_memory_mb << 20)
+    return RedisShelf(settings.redis_url, settings.redis_prefix, settings.home, settings.table_memory_mb << 20)

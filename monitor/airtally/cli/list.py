@@ -17,14 +17,14 @@ def command(settings: Settings, as_json: bool) -> None:
     if as_json:
         for each in references:
             fields = {"id": each.id, "kind": each.kind, "duration": round(each.duration_s, 3), "version": each.version}
-            print_json(fields | {"aliases": each.aliases, "metadata": each.metadata})
+            print_json(fields | {"media": each.media, "aliases": each.aliases, "metadata": each.metadata})
     elif references:
         names = list(dict.fromkeys(name for each in references for name in each.metadata))
         rows = (
-            [each.id, each.kind, f"{each.duration_s:.1f}", each.version, ", ".join(each.aliases)]
+            [each.id, each.kind, "+".join(each.media), f"{each.duration_s:.1f}", each.version, ", ".join(each.aliases)]
             + [each.metadata.get(name) for name in names]
             for each in references
         )
-        print_table(["id", "kind", "seconds", "version", "aliases", *names], rows)
+        print_table(["id", "kind", "media", "seconds", "version", "aliases", *names], rows)
     else:
         print_note(f"There are no references in {settings.home}. Add some with `airtally add PATH...`.")

@@ -20,9 +20,10 @@ _COLUMNS = ("Channel", "Start", "End", *VERDICT_COLUMNS)
 
 @click.command("scan")
 @click.argument("paths", metavar="FILE...", nargs=-1, required=True, type=click.Path(readable=False, path_type=Path))
+@click.option("--sound-only", is_flag=True, help="Decode no pictures, which is much quicker.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON Lines instead of a table.")
 @with_settings
-def command(paths: tuple[Path, ...], as_json: bool, settings: Settings) -> None:
+def command(paths: tuple[Path, ...], sound_only: bool, as_json: bool, settings: Settings) -> None:
     """List the airings in recordings.
 
     Each FILE is a recording or a folder of them, and a recording's channel is its name without the suffix.
@@ -39,7 +40,7 @@ def command(paths: tuple[Path, ...], as_json: bool, settings: Settings) -> None:
     failures = 0
     with (
         open_table(settings) as table,
-        closing(Scanner(table).scan_files(files)) as scans,
+        closing(Scanner(table, sound_only=sound_only).scan_files(files)) as scans,
         progress("Scanning", len(files) if len(files) > 1 else None) as advance,
     ):
         for scan in scans:

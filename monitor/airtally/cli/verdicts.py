@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from airtally.core.airing import Airing
 
-VERDICT_COLUMNS = ("Reference", "Kind", "Complete", "Coverage", "Confidence", "Notes")
+VERDICT_COLUMNS = ("Reference", "Kind", "Complete", "Coverage", "Confidence", "Matched", "Notes")
 _COMPLETE = {True: "yes", False: "no", None: "unknown"}
 _NOTABLE_SPEED = 0.005
 
@@ -23,5 +23,6 @@ def verdict_cells(airing: "Airing", *more_notes: str) -> tuple[str, ...]:
         _COMPLETE[airing.complete],
         f"{airing.coverage:.0%}",
         f"{airing.confidence:.2f}",
+        airing.matched,
         "; ".join([*(note for note, applies in notes.items() if applies), *more_notes]),
     )

@@ -1,7 +1,7 @@
 """One medium's model and fingerprints."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, get_args
 
 import sqlalchemy as sa
 
@@ -28,10 +28,9 @@ class Codes:
         row = connection.execute(query).first()
         self.model = StoredModel(*row) if row else None
 
-    @staticmethod
-    def media(connection: sa.Connection) -> list[Medium]:
-        """Those that have a model, and so a table."""
-        return list(connection.scalars(sa.select(models.c.medium)))
+    @classmethod
+    def of_each_medium(cls, connection: sa.Connection) -> dict[Medium, "Codes"]:
+        return {medium: cls(connection, medium) for medium in get_args(Medium)}
 
     def use_model(self, model: StoredModel) -> None:
         """Drops the codes of every other model."""

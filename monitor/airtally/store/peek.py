@@ -16,8 +16,12 @@ from airtally.store.location import AwayError, Server, StoreError, locate
 REVISION = "0002"
 """The newest migration."""
 
+_MEDIA: tuple[Medium, ...] = ("audio", "video")
+
 LIVE_REFERENCES = """
-    SELECT versions.serial, reference, kind, duration_s, version, metadata
+    SELECT versions.serial, reference, kind, duration_s, version, metadata,
+        EXISTS (SELECT 1 FROM fingerprints WHERE fingerprints.serial = versions.serial AND medium = 'audio'),
+        EXISTS (SELECT 1 FROM fingerprints WHERE fingerprints.serial = versions.serial AND medium = 'video')
     FROM versions JOIN recordings ON recordings.serial = versions.serial
     WHERE retired_at IS NULL {condition} ORDER BY versions.number
 """
@@ -28,13 +32,14 @@ def group_references(rows: Iterable[Any]) -> dict[int, list[Reference]]:
     groups = defaultdict(list)
     for serial, *row in rows:
         groups[serial].append(row)
-    return {
-        serial: [
-            Reference(id, kind, duration_s, version, tuple(row[0] for row in group if row[0] != id), json.loads(text))
-            for id, kind, duration_s, version, text in group
-        ]
-        for serial, group in groups.items()
-    }
+    return {serial: [_reference(row, [each[0] for each in group]) for row in group] for serial, group in groups.items()}
+
+
+def _reference(row: list[Any], ids: list[str]) -> Reference:
+    id, kind, duration_s, version, metadata, *coded = row
+    media = tuple(medium for medium, has in zip(_MEDIA, coded, strict=True) if has)
+    aliases = tuple(other for other in ids if other != id)
+    return Reference(id, kind, duration_s, version, aliases, json.loads(metadata), media)
 
 
 def list_references(settings: Settings) -> list[Reference]:
@@ -42,10 +47,10 @@ def list_references(settings: Settings) -> list[Reference]:
     return sorted((reference for group in groups.values() for reference in group), key=lambda each: each.id)
 
 
-def owned_generation(settings: Settings, medium: Medium) -> Generation | None:
-    """None if this database has never catalogued the medium, and so has no table of its own."""
-    rows = _query(settings, f"SELECT medium, latest.* FROM ({LATEST_GENERATION}) AS latest, models")
-    return next((Generation(*generation) for catalogued, *generation in rows if catalogued == medium), None)
+def owned_generation(settings: Settings) -> Generation | None:
+    """None if this database has never catalogued anything, and so has no table of its own."""
+    rows = _query(settings, f"SELECT latest.* FROM ({LATEST_GENERATION}) AS latest, models")
+    return Generation(*rows[0]) if rows else None
 
 
 def has_database(settings: Settings) -> bool:

@@ -1,6 +1,6 @@
 """The embedded table: a folder of memory-mapped files."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -49,9 +49,9 @@ class FileShelf:
     def rows(self, info: SegmentInfo) -> Rows:
         return self._map(info).rows
 
-    def open(self, layout: KeyLayout, infos: Sequence[SegmentInfo]) -> list[Segment]:
-        self._open = {info.name: self._open.get(info.name) or self._map(info).segment() for info in infos}
-        return list(self._open.values())
+    def open(self, layouts: Mapping[SegmentInfo, KeyLayout]) -> dict[str, Segment]:
+        self._open = {info.name: self._open.get(info.name) or self._map(info).segment() for info in layouts}
+        return self._open
 
     def sweep(self, keep: Collection[str]) -> None:
         with self._errors():

@@ -1,9 +1,13 @@
-"""The manifest: which segments make up a table, and the model that made their codes."""
+"""The manifest: which segments make up a table, and the models that made their codes.
+
+Both media are in one manifest, so a reference enters and leaves the table whole.
+"""
 
 import hashlib
 import json
 from dataclasses import asdict, dataclass, field
 
+from airtally.core.reference import Medium
 from airtally.errors import TableUnavailableError
 from airtally.store.generation import Generation
 
@@ -28,18 +32,29 @@ class SegmentInfo:
 
 @dataclass(frozen=True)
 class Manifest:
+    """Of the sound. It carries that of the pictures, once they have a model."""
+
     generation: Generation
     model_id: str
     segments: tuple[SegmentInfo, ...]
     model: bytes = field(repr=False)
+    video: "Manifest | None" = None
+
+    @property
+    def all_segments(self) -> tuple[SegmentInfo, ...]:
+        return self.segments + (self.video.segments if self.video else ())
+
+    def of(self, medium: Medium) -> "Manifest | None":
+        return self if medium == "audio" else self.video
 
     def to_bytes(self) -> bytes:
         fields = {
             "generation": self.generation._asdict(),
             "model_id": self.model_id,
             "segments": [asdict(info) for info in self.segments],
+            "model_bytes": len(self.model),
         }
-        body = json.dumps(fields).encode() + b"\n" + self.model
+        body = json.dumps(fields).encode() + b"\n" + self.model + (self.video.to_bytes() if self.video else b"")
         return _head(body) + body
 
     @classmethod
@@ -51,10 +66,12 @@ class Manifest:
             raise TableUnavailableError(
                 "The table's manifest is damaged. Run `airtally reindex` where the catalogue is."
             )
-        line, _, model = body.partition(b"\n")
+        line, _, rest = body.partition(b"\n")
         fields = json.loads(line)
         segments = tuple(SegmentInfo(**info | {"dead": tuple(info["dead"])}) for info in fields["segments"])
-        return cls(Generation(**fields["generation"]), fields["model_id"], segments, model)
+        model, after = rest[: fields["model_bytes"]], rest[fields["model_bytes"] :]
+        video = cls.from_bytes(after) if after else None
+        return cls(Generation(**fields["generation"]), fields["model_id"], segments, model, video)
 
     @classmethod
     def if_readable(cls, data: bytes) -> "Manifest | None":

@@ -47,7 +47,7 @@ def encode_description(entry: Entry) -> bytes:
 def decode_description(data: bytes) -> tuple[Reference, bytes]:
     line, _, header = data.partition(b"\n")
     fields = json.loads(line)
-    return Reference(**fields | {"aliases": tuple(fields["aliases"])}), header
+    return Reference(**fields | {name: tuple(fields[name]) for name in ("aliases", "media")}), header
 
 
 @dataclass(frozen=True, eq=False)

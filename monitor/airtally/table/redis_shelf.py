@@ -1,13 +1,12 @@
 """The table in Redis. No command names two keys."""
 
 import tempfile
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
 
 from airtally.core.keys import KeyLayout
-from airtally.core.reference import Medium
 from airtally.core.segment import Entry, LocalSegment, Segment
 from airtally.errors import TableUnavailableError
 from airtally.table.manifest import Manifest, SegmentInfo
@@ -22,13 +21,13 @@ _BYTES_PER_WRITE = 1 << 20
 class RedisShelf:
     """Segments are built in nameless files in `scratch`. Readers copy up to `memory_bytes` of them."""
 
-    def __init__(self, url: str, prefix: str, medium: Medium, scratch: Path, memory_bytes: int) -> None:
+    def __init__(self, url: str, prefix: str, scratch: Path, memory_bytes: int) -> None:
         self._link = RedisLink(url)
         self.place = self._link.place
         self._owner_key = f"{prefix}:owner"
-        self._manifest_key = f"{prefix}:{medium}:manifest"
-        self._names_key = f"{prefix}:{medium}:segments"
-        self._segment_prefix = f"{prefix}:{medium}:segment:"
+        self._manifest_key = f"{prefix}:manifest"
+        self._names_key = f"{prefix}:segments"
+        self._segment_prefix = f"{prefix}:segment:"
         self._scratch, self._memory_bytes = scratch, memory_bytes
         self._open: dict[str, Segment] = {}
 
@@ -85,7 +84,8 @@ class RedisShelf:
     def rows(self, info: SegmentInfo) -> Rows:
         return self._segment(info).rows
 
-    def open(self, layout: KeyLayout, infos: Sequence[SegmentInfo]) -> list[Segment]:
+    def open(self, layouts: Mapping[SegmentInfo, KeyLayout]) -> dict[str, Segment]:
+        infos = list(layouts)
         segments = {info.name: self._open[info.name] for info in infos if info.name in self._open}
         copied = [info for info in infos if isinstance(segments.get(info.name), LocalSegment)]
         spare = self._memory_bytes - sum(map(copy_bytes, copied))
@@ -93,9 +93,9 @@ class RedisShelf:
         for info in sorted((info for info in infos if info.name not in segments), key=copy_bytes):
             spare -= copy_bytes(info)
             segment = self._segment(info)
-            segments[info.name] = segment.copy(layout) if spare >= 0 else segment
+            segments[info.name] = segment.copy(layouts[info]) if spare >= 0 else segment
         self._open = segments
-        return [segments[info.name] for info in infos]
+        return segments
 
     def sweep(self, keep: Collection[str]) -> None:
         with self._link.client() as client:

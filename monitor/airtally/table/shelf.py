@@ -1,6 +1,6 @@
 """What the embedded table and Redis each provide. Everything else about the table is written once, over this."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Protocol
 
 from airtally.core.keys import KeyLayout
@@ -15,7 +15,7 @@ class TableRefusedError(TableUnavailableError):
 
 
 class Shelf(Protocol):
-    """Holds one medium's manifest and segments. Every failure is a `TableUnavailableError`."""
+    """Holds the manifest and the segments of both media. Every failure is a `TableUnavailableError`."""
 
     @property
     def place(self) -> str:
@@ -41,8 +41,8 @@ class Shelf(Protocol):
 
     def rows(self, info: SegmentInfo) -> Rows: ...
 
-    def open(self, layout: KeyLayout, infos: Sequence[SegmentInfo]) -> list[Segment]:
-        """A segment that the last call returned comes back as the same object."""
+    def open(self, layouts: Mapping[SegmentInfo, KeyLayout]) -> dict[str, Segment]:
+        """By name. A segment that the last call returned comes back as the same object."""
 
     def sweep(self, keep: Collection[str]) -> None:
         """Discard every other segment, without disturbing those who still read it."""

@@ -1,11 +1,14 @@
 """Follows a table as it changes."""
 
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from airtally.core.segment import Snapshot
+from airtally.core.model import Model
+from airtally.core.segment import Segment, Snapshot
 from airtally.errors import TableUnavailableError
 from airtally.store.stored_model import read_model
 from airtally.table.manifest import HEAD_BYTES, Manifest, SegmentInfo
@@ -28,6 +31,7 @@ class TableView:
     def __init__(self, shelf: Shelf) -> None:
         self.shelf = shelf
         self._last: Reading | None = None
+        self._models: dict[bytes, Model] = {}
 
     @property
     def has_read(self) -> bool:
@@ -56,18 +60,29 @@ class TableView:
             raise TableMissingError(f"There is no table in {self.shelf.place}. {_REMEDY}")
         manifest = Manifest.from_bytes(data)
         self._audit(manifest)
-        last = self._last
-        same_model = last is not None and last.manifest.model == manifest.model
-        model = last.snapshot.model if last and same_model else read_model(manifest.model)
-        if last and same_model and last.manifest.segments == manifest.segments:
+        # Pictures that no reference has any more are no reason to decode video.
+        parts = [manifest, manifest.video] if manifest.video and manifest.video.segments else [manifest]
+        self._models = {part.model: self._models.get(part.model) or read_model(part.model) for part in parts}
+        segments = self.shelf.open({info: self._models[part.model].keys for part in parts for info in part.segments})
+        last, video = self._last, None
+        if manifest.video and manifest.video.segments:
+            kept = last.snapshot.video if last and _same(last.manifest.video, manifest.video) else None
+            video = kept or self._snapshot(manifest.video, segments)
+        if last and _same(last.manifest, manifest) and video is last.snapshot.video:
             return Reading(data[:HEAD_BYTES], manifest, last.snapshot)
-        segments = self.shelf.open(model.keys, manifest.segments)
-        snapshot = Snapshot(model, tuple(segments), tuple(map(_live_rows, manifest.segments)))
-        return Reading(data[:HEAD_BYTES], manifest, snapshot)
+        return Reading(data[:HEAD_BYTES], manifest, replace(self._snapshot(manifest, segments), video=video))
+
+    def _snapshot(self, part: Manifest, segments: Mapping[str, Segment]) -> Snapshot:
+        own = tuple(segments[info.name] for info in part.segments)
+        return Snapshot(self._models[part.model], own, tuple(map(_live_rows, part.segments)))
 
     def _audit(self, manifest: Manifest) -> None:
-        if not all(self.shelf.intact(manifest.segments)):
+        if not all(self.shelf.intact(manifest.all_segments)):
             raise TableUnavailableError(f"Part of the table in {self.shelf.place} is missing. {_REMEDY}")
+
+
+def _same(old: Manifest | None, new: Manifest) -> bool:
+    return old is not None and (old.model, old.segments) == (new.model, new.segments)
 
 
 def _live_rows(info: SegmentInfo) -> NDArray[np.bool_]:
