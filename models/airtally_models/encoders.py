@@ -1,7 +1,7 @@
 """Trained encoders. They are frozen, and are stored as plain arrays."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -65,6 +65,15 @@ class HaarEncoder:
     def to_arrays(self) -> dict[str, NDArray[Any]]:
         shape = np.array(self.shape, np.int32)
         return {"shape": shape, "filters": self.filters, "thresholds": self.thresholds, "spreads": self.spreads}
+
+    @classmethod
+    def joined(cls, parts: "Sequence[HaarEncoder]") -> "HaarEncoder":
+        """The bits of each part in turn."""
+        arrays = {
+            name: np.concatenate([getattr(part, name) for part in parts])
+            for name in ("filters", "thresholds", "spreads")
+        }
+        return cls(parts[0].shape, **arrays)
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> "HaarEncoder":

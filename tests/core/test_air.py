@@ -49,8 +49,9 @@ def test_silence_and_unsure_bits_are_like_nothing():
 def test_recent_air_keeps_its_newest_slices_in_place():
     recent = air.RecentAir(views=1, kept=40)
     for _ in range(60):
-        recent.append([SOFT], np.ones(20, np.float32))
+        recent.append(air.Batch(recent.stop, [SOFT], np.ones(20, np.float32)))
         held = recent.stop - recent.first
-        assert held >= min(40, recent.stop)
-        assert np.array_equal(recent.codes[0, :held, :14], np.tile(packed(SOFT)[:, :14], (held // 20, 1)))
+        real = min(recent.stop, held // 20 * 20)
+        assert held >= 60
+        assert np.array_equal(recent.codes[0, held - real : held, :14], np.tile(packed(SOFT)[:, :14], (real // 20, 1)))
     assert recent.first > 0

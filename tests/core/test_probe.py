@@ -45,7 +45,7 @@ def heard(bits):
     """Soft bits after noise, and the air that holds them."""
     noisy = np.where(bits.T, 25, -25) + np.random.default_rng(1).normal(0, 18, bits.T.shape)
     soft, recent = np.ascontiguousarray(noisy.clip(-127, 127), np.int8), air.RecentAir(1, 0)
-    recent.append([soft], np.ones(len(bits), np.float32))
+    recent.append(air.Batch(0, [soft], np.ones(len(bits), np.float32)))
     return soft, recent
 
 
@@ -78,7 +78,7 @@ def test_probing_finds_exactly_what_brute_force_finds(keys, count, ignored, view
         found = np.flatnonzero(entered[:, key] & passed & ~wrong[:, firm].any(axis=1))
         expected += [[100 + at, view, position] for position in found if (100 + at) % every == 0]
     reach = Reach(ignored, sigmas)
-    hits = look_up(segment, reach, make_probes(keys, reach, view, 100, soft, recent.codes[0, :12]))
+    hits = look_up(segment, reach, make_probes(keys, reach, view, 100, soft, recent.codes[0, -recent.first :][:12]))
     assert expected
     assert sorted(hits.tolist()) == sorted(expected)
 

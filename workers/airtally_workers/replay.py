@@ -53,7 +53,7 @@ class ReplayCheck:
 
     def __init__(self, old: Samples, rate: int) -> None:
         self._model = default_model("audio")
-        self._hop, self._rate, self._old_samples = self._model.features.hop_samples, rate, len(old)
+        self._hop, self._rate, self._old_samples = self._model.sound.hop_samples, rate, len(old)
         self._span = round(self._model.slice_s * self._model.rate)
         self._old = self._codes(old)
         self._step = round(_STEP_S * rate / self._hop)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,6 +42,7 @@ def try_filters(
     regulariser: Regulariser | None = None,
     runs: NDArray[np.int16] | None = None,
     seed: int = 0,
+    spread: Callable[..., Any] = np.mean,
     advance: Callable[[float], None] = lambda share: None,
 ) -> Candidates:
     """`clean` and `distorted` are matching slices, (pairs, frames, ...); shuffled, they are the non-matching ones.
@@ -63,7 +65,7 @@ def try_filters(
         part = slice(first, first + _FILTERS_AT_ONCE)
         responses = originals.respond(filters[part])
         cuts = thresholds[part] = quantile_thresholds(responses, bits_per_filter)
-        spreads[part] = np.maximum(1, np.abs(responses - cuts[:, [cuts.shape[1] // 2]]).mean(axis=1))
+        spreads[part] = np.maximum(1, spread(np.abs(responses - cuts[:, [cuts.shape[1] // 2]]), axis=1))
         x, y = levels(responses, cuts), levels(copies.respond(filters[part]), cuts)
         wrong[part] = np.concatenate([x != y, x == y[:, strangers]], axis=1)
         if regulariser and sequences:

@@ -15,7 +15,12 @@ _PATH = click.Path(exists=True, path_type=Path)
 @click.argument("paths", nargs=-1, required=True, type=_PATH)
 @click.option("-o", "--output", default="model.npz", type=click.Path(dir_okay=False, path_type=Path), show_default=True)
 @click.option("--voices", multiple=True, type=_PATH, help="Speech, to talk over the rest and to make spots with.")
-@click.option("--recipe", default="audio", type=click.Choice(["audio", "thesis-audio"]), show_default=True)
+@click.option(
+    "--recipe",
+    default="audio",
+    type=click.Choice(["audio", "thesis-audio", "video", "thesis-video"]),
+    show_default=True,
+)
 @click.option("--method", default="accr", type=click.Choice(["accr", "mir", "spb"]), show_default=True)
 @click.option("--gamma", "gammas", multiple=True, type=float, help="A weight of the regulariser to try. Repeatable.")
 @click.option("--seed", default=0, type=click.IntRange(0), show_default=True)

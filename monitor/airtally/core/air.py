@@ -5,6 +5,8 @@ the two is weighted: 0 for a bit that could have gone either way (an empty band,
 strong one. *Similarity* scales that distance to 0 for unrelated codes and about 0.9 for equal ones.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -12,10 +14,12 @@ from airtally.core.fingerprint import CODE_WORDS, FOREGROUND_SHIFT
 from airtally.core.slicer import BATCH_SLICES, SILENCE
 from airtally_models.jit import helper, inlined, kernel, popcount
 
-# The words of one slice of air: its bits, which of them count, which count thrice, their total weight, a scale.
-BITS, COUNTED, STRONG, WEIGHT, SCALE, AIR_WORDS = 0, 4, 8, 12, 13, 16
+# The words of one slice of air: its bits, which of them count, which count thrice, their total weight, a scale,
+# and whether it is a still picture.
+BITS, COUNTED, STRONG, WEIGHT, SCALE, STILL, AIR_WORDS = 0, 4, 8, 12, 13, 14, 16
 _COUNTED_FROM, _STRONG_FROM = 6, 21
 _SCALE_UNIT = 1 << 24
+_LAGGING_SLICES = 16
 _BYTE_MASKS = np.array([sum(0xFF << 8 * bit for bit in range(8) if n >> bit & 1) for n in range(256)], np.uint64)
 
 
@@ -77,23 +81,47 @@ def foreground_similarity(air: NDArray[np.uint32], at: int, records: NDArray[np.
     return float(agreement / np.sqrt(squares * 8 * popcount(marks))) if squares and air[at, SCALE] else 0.0
 
 
-class RecentAir:
-    """`codes` is (views, slices, AIR_WORDS), from slice number `first` on. At least `kept` old slices stay."""
+def weigh_pictures(codes: NDArray[np.uint32], bits: int, bias: float) -> None:
+    """Rescales packed slices so that a still, which sets only half the bits, can match in full, and `bias` gives 0."""
+    counted = np.bitwise_count(codes[..., COUNTED : COUNTED + CODE_WORDS]).sum(axis=-1)
+    scale = codes[..., SCALE] * np.sqrt(bits / np.maximum(counted, bits / 2))
+    codes[..., WEIGHT] = np.maximum(0, codes[..., WEIGHT] - np.rint(bias * _SCALE_UNIT / np.maximum(scale, 1)))
+    codes[..., SCALE] = scale / (1 - bias)
 
-    def __init__(self, views: int, kept: int) -> None:
-        self.kept = kept
-        self.codes = np.zeros((views, kept + BATCH_SLICES, AIR_WORDS), np.uint32)
-        self.first = self.stop = 0
+
+class Batch(NamedTuple):
+    """Slices from number `first` on: soft bits (bits, slices) for each view, and (views, slices) arrays or one row."""
+
+    first: int
+    views: list[NDArray[np.int8]]
+    power: NDArray[np.float32]
+    still: NDArray[np.bool_] | None = None
+
+
+class RecentAir:
+    """`codes` is (views, slices, AIR_WORDS), from slice number `first` on. Before the channel began they are blank.
+
+    At least `kept` slices stay from before each tick that has not been followed yet.
+    """
+
+    def __init__(self, views: int, kept: int, stop: int = 0, bias: float = 0.0) -> None:
+        self.kept, self._held, self._bias = kept, kept + _LAGGING_SLICES, bias
+        self.codes = np.zeros((views, self._held + BATCH_SLICES, AIR_WORDS), np.uint32)
+        self.first, self.stop = stop - self._held, stop
 
     def leap(self, slices: int) -> None:
         """As `Slicer.leap`."""
         self.first, self.stop = self.first + slices, self.stop + slices
 
-    def append(self, views: list[NDArray[np.int8]], power: NDArray[np.float32]) -> None:
-        held, count = self.stop - self.first, len(power)
+    def append(self, batch: Batch) -> None:
+        held, (bits, count) = self.stop - self.first, batch.views[0].shape
         if held + count > self.codes.shape[1]:
-            self.codes[:, : self.kept] = self.codes[:, held - self.kept : held]
-            self.first, held = self.stop - self.kept, self.kept
-        for soft, codes in zip(views, self.codes, strict=True):
-            pack(soft, power, codes[held : held + count])
+            self.codes[:, : self._held] = self.codes[:, held - self._held : held]
+            self.first, held = self.stop - self._held, self._held
+        fresh = self.codes[:, held : held + count]
+        for view, soft in enumerate(batch.views):
+            pack(soft, batch.power if batch.power.ndim == 1 else batch.power[view], fresh[view])
+        if batch.still is not None:
+            weigh_pictures(fresh, bits, self._bias)
+            fresh[..., STILL] = batch.still
         self.stop += count

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 
 class Blind:
-    def __init__(self) -> None:
-        self._stretches = [(-math.inf, 0.0)]
+    def __init__(self, until_s: float = 0.0) -> None:
+        self._stretches = [(-math.inf, until_s)]
 
     def begin(self, time_s: float) -> None:
         """Until `end` is called, the stretch is taken to go on for ever."""

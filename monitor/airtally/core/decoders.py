@@ -18,7 +18,7 @@ Name = TypeVar("Name")
 
 def codes_of(model: Model, samples: NDArray[np.float32]) -> Codes:
     """From mono samples at the model's rate."""
-    features, _ = model.features.extract(np.ascontiguousarray(samples, np.float32))
+    features, _ = model.sound.extract(np.ascontiguousarray(samples, np.float32))
     if len(features) < model.slice_frames:
         raise ValueError(f"{len(samples) / model.rate:.2f} s is less than one slice of {model.slice_s:.2f} s")
     return model.encoder.encode(features)

@@ -50,7 +50,7 @@ def fingerprint(model: Model, blocks: Iterable[NDArray[np.float32]]) -> Fingerpr
             if sample_count > MAX_REFERENCE_S * model.rate:
                 raise MediaError(f"is longer than {MAX_REFERENCE_S // 3600} hours. Split it into parts.")
             yield block
-        yield np.zeros(slicer.samples_due + round(model.slice_s * model.rate) + step * model.features.hop_samples, "f4")
+        yield np.zeros(slicer.samples_due + round(model.slice_s * model.rate) + step * model.sound.hop_samples, "f4")
 
     for block in padded():
         for slices in slicer.feed(block):
@@ -90,7 +90,7 @@ def _describe(model: Model, slices: Slices) -> _Rows:
     telling = (packed[rows, air.SCALE] > 0) & (change > _STILL)
     records = np.empty((len(rows), RECORD_WORDS), np.uint32)
     records[:, :CODE_WORDS] = packed[rows, :CODE_WORDS]
-    records[:, CODE_WORDS] = np.where(telling, TELLING | _firmest_keys(model, soft[:, rows]), 0)
+    records[:, CODE_WORDS] = np.where(telling, TELLING | firmest_keys(model, soft[:, rows]), 0)
     start, size, cells = np.repeat(model.encoder.filters[:, 1], model.encoder.bits_per_filter, axis=0).T
     low = (start + size * cells // 2).reshape(-1, 8).min(axis=1)
     high = (start + size * cells // 2).reshape(-1, 8).max(axis=1) + 1
@@ -99,7 +99,7 @@ def _describe(model: Model, slices: Slices) -> _Rows:
     return _Rows(numbers[rows], records, slices.centre_power[rows], loudness)
 
 
-def _firmest_keys(model: Model, soft: NDArray[np.int8]) -> NDArray[np.int64]:
+def firmest_keys(model: Model, soft: NDArray[np.int8]) -> NDArray[np.int64]:
     """Marks the keys whose bits are farthest from changing: only those are worth their room in the table."""
     margins = np.minimum(np.abs(soft), 32)
     firmness = np.stack([margins[start : start + model.keys.bits].sum(axis=0) for start in key_starts(model.keys)])
@@ -115,8 +115,8 @@ def _audible_span(model: Model, power: NDArray[np.float32], duration_s: float) -
     threshold = max(SILENCE, float(np.quantile(sounding, 0.9)) * _AUDIBLE_RANGE)
     first, last = np.flatnonzero(power > threshold)[[0, -1]]
     # A frame turns audible when sound enters the last fifth of its window.
-    start_s = first * model.hop_s + 0.8 * model.features.window_s if first else 0.0
-    return float(start_s), min(duration_s, float(last * model.hop_s + 0.2 * model.features.window_s)), threshold
+    start_s = first * model.hop_s + 0.8 * model.sound.window_s if first else 0.0
+    return float(start_s), min(duration_s, float(last * model.hop_s + 0.2 * model.sound.window_s)), threshold
 
 
 def _foreground(loudness: NDArray[np.float32], span: int) -> NDArray[np.int64]:

@@ -18,6 +18,8 @@ TELLING = 1 << 8
 """The slice can serve as evidence: it is neither silence nor a steady tone."""
 AUDIBLE = 1 << 9
 """The slice is telling, and loud enough that its absence would be noticed."""
+LIVELY = 1 << 10
+"""The pictures clearly move, so a still cannot stand in for them."""
 FOREGROUND_SHIFT = 16
 """From here, one bit for each byte of the code that the reference's most prominent content decided."""
 

@@ -4,8 +4,11 @@ In a reference that repeats itself a seed may fall on any repetition. So the ref
 well, in two places: where a first trail begins part-way in, and where a whole play has just ended.
 """
 
+from collections.abc import Callable
+
 from airtally.core.air import RecentAir
 from airtally.core.model import Model
+from airtally.core.segment import Entry
 from airtally.core.trail import Trail
 from airtally.core.verify import Seed
 
@@ -19,7 +22,12 @@ _OPENING_S, _OPENING_SIGNIFICANCE = 1.5, 10.0
 class Follower:
     def __init__(self, model: Model, air: RecentAir) -> None:
         self._model, self._air = model, air
-        self._tolerance, self._opening = model.slices_in(_SAME_DIAGONAL_S), model.slices_in(_OPENING_S)
+        self._tolerance, self._opening = (
+            model.slices_in(_SAME_DIAGONAL_S),
+            model.slices_in(_OPENING_S + 0.5 * (model.medium == "video")),
+        )
+        self._pictures = model.medium == "video"
+        self._sure = _AD_SIGNIFICANCE if self._pictures else _OPENING_SIGNIFICANCE
         self.trails: list[Trail] = []
         self._hunches: list[tuple[int, Trail]] = []
 
@@ -46,7 +54,9 @@ class Follower:
         kin = [trail for trail in self.trails if trail.entry.serial == seed.serial]
         start_s = (seed.at - seed.span) * model.hop_s + model.slice_s / 2
         for trail in kin:
-            if trail.view == seed.view and abs(trail.slice_at(seed.index) - seed.at) <= self._tolerance:
+            if (self._pictures or trail.view == seed.view) and abs(
+                trail.slice_at(seed.index) - seed.at
+            ) <= self._tolerance:
                 return
             if trail.evidence(start_s) * _BETTER_BY >= seed.evidence:
                 return
@@ -55,14 +65,26 @@ class Follower:
             return
         trail = Trail(model, entry, seed.view, seed.index, seed.at, self._air, seed.stop)
         self.trails.append(trail)
-        if trail.tail * trail.stride > self._opening / 2 and all(t.significance < _OPENING_SIGNIFICANCE for t in kin):
+        # Pictures that hardly move repeat themselves from one slice to the next.
+        part_way = self._pictures or trail.tail * trail.stride > self._opening / 2
+        if part_way and all(t.significance < self._sure for t in kin):
             self._hunches.append((trail.slice_at(trail.tail), trail))
 
-    def _try_start(self, like: Trail, at: int, stop: int) -> None:
-        if like.significance < _OPENING_SIGNIFICANCE or at < stop - self._air.kept:
+    def accompany(self, lead: Trail, entry_of: Callable[[int], Entry | None], stop: int) -> None:
+        """Looks for the pictures that go with a trail of sound. This is how a still comes to count."""
+        model, serial = self._model, lead.entry.serial
+        if any(trail.entry.serial == serial for trail in self.trails) or not (entry := entry_of(serial)):
             return
-        kin = (trail for trail in self.trails if trail.entry.serial == like.entry.serial)
-        if all(abs(trail.slice_at(0) - at) > self._opening / 2 for trail in kin):
+        lead_s = lead.end_s - lead.head * lead.stride * lead.model.hop_s - lead.model.slice_s / 2
+        zero = round(lead_s / model.hop_s)
+        if 0 <= stop - 1 - zero < len(entry.fingerprint.records):
+            self.trails.append(Trail(model, entry, 0, stop - 1 - zero, stop - 1, self._air, stop))
+
+    def _try_start(self, like: Trail, at: int, stop: int) -> None:
+        if like.significance < self._sure:
+            return
+        starts = [trail.slice_at(0) for trail in self.trails if trail.entry.serial == like.entry.serial]
+        if at >= stop - self._air.kept and (self._pictures or all(abs(one - at) > self._opening / 2 for one in starts)):
             trail = Trail(self._model, like.entry, like.view, 0, at, self._air, stop, loosely=True)
-            if trail.significance >= _OPENING_SIGNIFICANCE:
+            if trail.significance >= self._sure and trail.origin not in starts:
                 self.trails.append(trail)

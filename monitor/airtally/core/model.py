@@ -13,6 +13,7 @@ import numpy as np
 
 from airtally.core.fingerprint import CODE_WORDS
 from airtally.core.keys import KeyLayout
+from airtally.core.luminance import VideoFeatures
 from airtally.core.reference import Medium
 from airtally.core.spectrogram import AudioFeatures
 from airtally.errors import ModelError
@@ -27,20 +28,22 @@ _MAX_SLICE_FRAMES = 256
 class Model:
     """`chance` is the spread of the evidence that one second of unrelated material gives; training measures it.
 
+    Unrelated pictures can look alike for as long as a shot lasts, so for them a similarity of `bias` counts as none.
     `recipe` records how the model was trained, and has no effect on its codes.
     """
 
-    features: AudioFeatures
+    features: AudioFeatures | VideoFeatures
     encoder: HaarEncoder
     keys: KeyLayout
     chance: float
     recipe: Mapping[str, Any] = field(default_factory=dict)
+    bias: float = 0.0
 
     def __post_init__(self) -> None:
         bits, keys = self.encoder.bits, self.keys
-        if self.encoder.shape[1:] != (self.features.bands,) or self.slice_frames > _MAX_SLICE_FRAMES:
+        if self.encoder.shape[1:] != self.features.shape or self.slice_frames > _MAX_SLICE_FRAMES:
             raise ValueError("the filters do not fit the features")
-        if bits % 8 or not 0 < bits <= 32 * CODE_WORDS or not 0 < self.chance < np.inf:
+        if bits % 8 or not 0 < bits <= 32 * CODE_WORDS or not 0 < self.chance < np.inf or not 0 <= self.bias < 1:
             raise ValueError(f"a code must have a multiple of 8 bits, up to {32 * CODE_WORDS}, and vary by chance")
         whole = all(isinstance(number, int) for number in keys)
         if not (whole and keys.code_bits == bits and 1 <= keys.count <= 8 and 8 <= keys.bits <= min(24, bits - 8)):
@@ -48,11 +51,17 @@ class Model:
 
     @property
     def medium(self) -> Medium:
-        return "audio"
+        return "audio" if isinstance(self.features, AudioFeatures) else "video"
+
+    @property
+    def sound(self) -> AudioFeatures:
+        if not isinstance(self.features, AudioFeatures):
+            raise ModelError("This is a model for pictures, and one for sound is needed.")
+        return self.features
 
     @property
     def rate(self) -> int:
-        return self.features.rate
+        return self.sound.rate
 
     @cached_property
     def hop_s(self) -> float:
@@ -85,6 +94,7 @@ class Model:
             "features": asdict(self.features),
             "keys": self.keys._asdict(),
             "chance": self.chance,
+            "bias": self.bias,
             "recipe": dict(self.recipe),
         }
         buffer = io.BytesIO()
@@ -103,9 +113,12 @@ class Model:
                     raise ModelError(
                         f"is in model format {settings['format']}, which a newer Airtally wrote. Upgrade this one."
                     )
-                features, keys = AudioFeatures(**settings["features"]), KeyLayout(**settings["keys"])
+                kind = VideoFeatures if settings["medium"] == "video" else AudioFeatures
+                features, keys = kind(**settings["features"]), KeyLayout(**settings["keys"])
                 encoder = HaarEncoder.from_arrays(arrays)
-                return cls(features, encoder, keys, settings["chance"], dict(settings["recipe"]))
+                return cls(
+                    features, encoder, keys, settings["chance"], dict(settings["recipe"]), settings.get("bias", 0.0)
+                )
         except ModelError:
             raise
         except Exception as error:  # On damaged input, zipfile and NumPy raise a dozen kinds, MemoryError included.

@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from airtally.core.model import Model
-from airtally.core.presence import find_runs
+from airtally.core.presence import AD, PICTURE, TRACK, find_runs
 from airtally.core.segment import Entry
 from airtally.core.trail import AT, SIMILARITY, SOUNDING, Trail
 from airtally.core.verify import significance
 
 LEAST_SIGNIFICANCE = {"ad": 8.0, "music": 5.5}
-_SATURATION = 0.7
+_SATURATION = {"audio": 0.7, "video": 1.0}
 """Above this, similarity only says how slices happened to fall, and must not choose between two versions."""
 
 
@@ -33,6 +33,7 @@ class Piece:
     beside_s: float = 0.0
     cut_in: bool = False
     cut_off: bool = False
+    moving_share: float = 1.0
 
     @cached_property
     def record_s(self) -> float:
@@ -52,7 +53,7 @@ class Piece:
 
     @cached_property
     def evidence(self) -> float:
-        return float(np.minimum(self.similarity, _SATURATION).sum()) * self.record_s
+        return float(np.minimum(self.similarity, _SATURATION[self.model.medium]).sum()) * self.record_s
 
     @cached_property
     def significance(self) -> float:
@@ -75,11 +76,13 @@ class Piece:
         return [part for part in parts if part.significant]
 
 
-def pieces_of(model: Model, trail: Trail) -> list[Piece]:
+def pieces_of(trail: Trail) -> list[Piece]:
+    model = trail.model
     rows, records = slice(trail.lowest, trail.highest + 1), trail.entry.fingerprint.records
     path, record_s = trail.path[rows], trail.stride * model.hop_s
     bounded = trail.lowest == 0, trail.highest == len(records) - 1
-    runs, beside = find_runs(path, records[rows], trail.kind == "ad", bounded, model.chance, record_s)
+    judged_as = PICTURE if model.medium == "video" else AD if trail.kind == "ad" else TRACK
+    runs, beside = find_runs(path, records[rows], judged_as, bounded, model.chance, record_s)
     offset_s, near = trail.origin * model.hop_s + model.slice_s / 2, 1 + round(model.slice_s / record_s)
     pieces = [
         Piece(
@@ -91,6 +94,7 @@ def pieces_of(model: Model, trail: Trail) -> list[Piece]:
             beside,
             not path[max(0, first - near) : first, SOUNDING].all(),
             not path[stop : stop + near, SOUNDING].all(),
+            np.count_nonzero(path[first:stop, SOUNDING] == 2) / (stop - first),
         )
         for first, stop in (_sharpened(path[:, SIMILARITY], a, b, near, trail) for a, b in runs.tolist())
     ]

@@ -1,10 +1,10 @@
-"""One channel, from samples to events: features -> codes -> probe -> verify -> track.
+"""One channel, from samples and pictures to events: features -> codes -> probe -> verify -> track.
 
 Everything is decided in ticks of about half a second, so the events do not depend on how the samples are cut
 into blocks. A stretch that was not heard is fed in as silence, and remembered as blind.
 """
 
-from collections import defaultdict
+import math
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -12,24 +12,26 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from airtally.core.air import RecentAir
+from airtally.core import framings
+from airtally.core.air import Batch
 from airtally.core.airing import AiringEvent
 from airtally.core.blind import Blind
-from airtally.core.follower import Follower
-from airtally.core.probe import Reach, join_probes, look_up, make_probes
+from airtally.core.lane import Lane
+from airtally.core.picture_coder import PictureCoder
+from airtally.core.pictures import Pictures
+from airtally.core.reference import Medium
 from airtally.core.segment import Snapshot
 from airtally.core.slicer import Slicer, Slices
 from airtally.core.tracker import Tracker
-from airtally.core.verify import Seed, verify
+from airtally.core.trail import Trail
 from airtally.core.views import SpeedViews
 from airtally.errors import ModelError, TableUnavailableError
 
 STAGES = ("features", "codes", "probe", "verify", "track")
-_TICK_S = 0.5
-_RECENT_S = 32.0
-"""How far back a trail can be followed from its first seed."""
 _SETTLED_S = 60.0
 """After this much silence every airing has been decided, and the rest of an outage need not be fed in."""
+_PICTURES_GONE_S = 40.0
+_LEADING_SIGNIFICANCE = 14.0
 
 
 @dataclass
@@ -47,14 +49,16 @@ class Pipeline:
         self, snapshot: Snapshot, channel: str, namespace: str = "", timer: Callable[[], float] | None = None
     ) -> None:
         model = self._model = snapshot.model
-        self._tick = model.slices_in(_TICK_S)
-        self._slicer, self._views = Slicer(model, self._tick), SpeedViews(model)
-        self._air = RecentAir(self._views.count, model.slices_in(_RECENT_S))
-        self._blind = Blind()
-        self._follower, self._tracker = Follower(model, self._air), Tracker(model, channel, namespace, self._blind)
         self._timer, self._lap_started = timer or float, 0.0
+        self._views = SpeedViews(model)
+        self._sound = Lane(snapshot, self._views.count, self._lap)
+        self._slicer = Slicer(model, self._sound.tick)
+        self._sight: tuple[Lane, PictureCoder] | None = None
+        self._blinds: dict[Medium, Blind] = {"audio": Blind(), "video": Blind(math.inf)}
+        self._tracker = Tracker(channel, namespace, self._blinds)
         self._samples = self._unheard_samples = 0
         self._events: list[AiringEvent] = []
+        self._ended: list[Trail] = []
         self.stats = Stats()
         self.use(snapshot)
 
@@ -62,7 +66,12 @@ class Pipeline:
         """Matches against another state of the table from now on. Airings that are open are seen to their end."""
         if snapshot.model.id != self._model.id:
             raise ModelError("The table now holds another model's codes, so the channel must be started afresh.")
-        self._snapshot, self._reach = snapshot, Reach.of(snapshot)
+        self._sound.use(snapshot)
+        self._video = snapshot.video
+        if self._sight and self._video and self._video.model.id == self._sight[0].model.id:
+            self._sight[0].use(self._video)
+        else:
+            self._close_sight(self.position_s)
 
     @property
     def position_s(self) -> float:
@@ -73,15 +82,26 @@ class Pipeline:
         """How many more samples complete the next tick."""
         return self._slicer.samples_due
 
-    def feed(self, samples: NDArray[np.float32]) -> list[AiringEvent]:
-        """Mono samples at the model's rate.
+    def feed(
+        self, samples: NDArray[np.float32], pictures: Pictures | None = None, *, mute: bool = False
+    ) -> list[AiringEvent]:
+        """Mono samples at the model's rate, and any pictures within them. If `mute`, the samples only keep time.
 
         On `TableUnavailableError` the air that could not be looked up counts as unheard, the pipeline stays
         usable, and any events come with the next call.
         """
-        if self._unheard_samples and len(samples):
-            self._blind.end(self.position_s)
+        if mute:
+            self._blinds["audio"].begin(self.position_s)
+            samples = np.zeros(len(samples), np.float32)
+        elif len(samples):
+            self._blinds["audio"].end(self.position_s)
+        if len(samples):
             self._unheard_samples = 0
+        if pictures and self._video and len(pictures.frames):
+            if not self._sight:
+                lane = Lane(self._video, framings.VIEWS, self._lap, self.position_s)
+                self._sight = lane, PictureCoder(lane.model, lane.tick, lane.first, self._blinds["video"])
+            self._sight[1].offer(self.position_s + pictures.start_s, pictures.frames)
         self._take(samples)
         return self._drain()
 
@@ -90,26 +110,28 @@ class Pipeline:
         count, rate = round(seconds * self._model.rate), self._model.rate
         if count <= 0:
             return self._drain()
-        self._blind.begin(self.position_s)
+        self._blinds["audio"].begin(self.position_s)
         settling = min(count, max(0, round(_SETTLED_S * rate) - self._unheard_samples))
         self._unheard_samples += count
         self._take_silence(settling)
-        tick_samples = self._tick * self._model.features.hop_samples
-        ticks, rest = divmod(count - settling, tick_samples)
-        self._slicer.leap(ticks * self._tick)
-        self._air.leap(ticks * self._tick)
-        self._samples += ticks * tick_samples
+        tick = self._sound.tick
+        ticks, rest = divmod(count - settling, tick * self._model.sound.hop_samples)
+        self._slicer.leap(ticks * tick)
+        self._sound.air.leap(ticks * tick)
+        self._samples += count - settling - rest
         self._take_silence(rest)
         return self._drain()
 
     def finish(self) -> list[AiringEvent]:
         """Closes every open airing. Nothing may be fed afterwards."""
         end_s, end_samples = self.position_s, self._samples
-        self._blind.begin(end_s)
-        self._take_silence(self._slicer.samples_due + self._tick * self._model.features.hop_samples)
+        self._blinds["audio"].begin(end_s)
+        ticks = 3 if self._sight else 1
+        self._take_silence(self._slicer.samples_due + ticks * self._sound.tick * self._model.sound.hop_samples)
         self._samples = end_samples
-        trails, self._follower.trails = self._follower.trails, []
-        return self._drain() + self._tracker.step(end_s, [], trails, last=True)
+        self._close_sight(end_s)
+        trails, self._sound.follower.trails = self._sound.follower.trails, []
+        return self._drain() + self._tracker.step(end_s, [], self._ended + trails, last=True)
 
     def provisional(self) -> list[AiringEvent]:
         """For each open airing, an `ended` at its last evidence: what to go by should the process die now."""
@@ -126,57 +148,55 @@ class Pipeline:
 
     def _take(self, samples: NDArray[np.float32]) -> None:
         self._samples += len(samples)
-        self._lap_started, failure = self._timer(), None
+        self._lap_started, self._sound.failure = self._timer(), None
         for slices in self._slicer.feed(samples):
             self._lap("features")
-            failure = self._match(slices, failure)
-        if failure:
-            raise failure
+            self._match(slices)
+        if self._sound.failure:
+            raise self._sound.failure
 
-    def _match(self, slices: Slices, failure: TableUnavailableError | None) -> TableUnavailableError | None:
-        views = self._views.soft_bits(slices)
-        self._air.append(views, slices.centre_power)
-        self._lap("codes")
-        model, seeds = self._model, defaultdict[int, list[Seed]](list)
-        try:
-            for seed in [] if failure else self._find_seeds(slices, views):
-                seeds[seed.stop].append(seed)
-        except TableUnavailableError as error:
-            failure = error
-        for stop in range(slices.first + self._tick, slices.first + slices.count + 1, self._tick):
-            now_s = (stop - 1) * model.hop_s + model.slice_s
-            self._follower.advance(stop)
-            try:
-                for seed in [] if failure else seeds[stop]:
-                    self._follower.sow(seed)
-            except TableUnavailableError as error:
-                failure = error
-            if failure:
-                self._blind.begin(now_s - self._tick * model.hop_s)
-                self._unheard_samples += 1
-            ended = self._follower.reap()
-            self._events += self._tracker.step(now_s, self._follower.trails, ended)
+    def _match(self, slices: Slices) -> None:
+        """The sound's ticks set the pace, and each takes in the ticks of pictures that were complete by then."""
+        sound = self._sound
+        sound.take(Batch(slices.first, self._views.soft_bits(slices), slices.centre_power))
+        if self._sight and (batch := self._sight[1].code(sound.ticks[-1].now_s - 0.1)):
+            self._sight[0].failure = sound.failure
+            self._sight[0].take(batch)
+        while sound.ticks:
+            now_s = sound.ticks[0].now_s
+            ended, self._ended = self._ended + sound.step(), []
+            trails = sound.follower.trails
+            if self._sight:
+                ended += self._step_sight(self._sight[0], now_s)
+                trails = trails + self._sight[0].follower.trails
+            if sound.failure:
+                self._blinds["audio"].begin(now_s - sound.tick * self._model.hop_s)
+            self._events += self._tracker.step(now_s, trails, ended)
+        for lane in [sound, *(self._sight or ())[:1]]:
+            self.stats.lookups, lane.lookups = self.stats.lookups + lane.lookups, 0
+        if self._sight and self._sight[1].idle_s(now_s) > _PICTURES_GONE_S:
+            self._close_sight(now_s)
         self._lap("track")
-        return failure
 
-    def _find_seeds(self, slices: Slices, views: list[NDArray[np.int8]]) -> list[Seed]:
-        """Ordered by reference, so that the way in which the table is cut into segments cannot show."""
-        air, model, seeds = self._air, self._model, []
-        rows = slice(slices.first - air.first, air.stop - air.first)
-        probes = [
-            make_probes(model.keys, self._reach, view, slices.first, soft, air.codes[view, rows])
-            for view, soft in enumerate(views)
-        ]
-        joined = join_probes(probes)
-        if not len(joined.buckets):
-            return []
-        for segment, live in zip(self._snapshot.segments, self._snapshot.live, strict=True):
-            hits = look_up(segment, self._reach, joined)
-            self.stats.lookups += len(joined.buckets)
-            self._lap("probe")
-            seeds += verify(model, segment, live, hits, air, self._tick)
-            self._lap("verify")
-        return sorted(seeds, key=lambda seed: seed.serial)
+    def _step_sight(self, lane: Lane, now_s: float) -> list[Trail]:
+        ended = []
+        while lane.ticks and lane.ticks[0].now_s <= now_s - 0.15:
+            leads = [
+                trail
+                for trail in self._sound.follower.trails
+                if "video" in trail.entry.reference.media and trail.significance >= _LEADING_SIGNIFICANCE
+            ]
+            ended += lane.step(leads)
+        self._sound.failure, lane.failure = self._sound.failure or lane.failure, None
+        return ended
+
+    def _close_sight(self, now_s: float) -> None:
+        if self._sight:
+            for trail in self._sight[0].follower.trails:
+                trail.alive = False
+                self._ended.append(trail)
+            self._blinds["video"].begin(now_s)
+            self._sight = None
 
     def _lap(self, stage: str) -> None:
         now = self._timer()

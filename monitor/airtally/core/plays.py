@@ -11,7 +11,7 @@ from airtally.core.airing import Airing
 from airtally.core.blind import Blind
 from airtally.core.fingerprint import AUDIBLE, CODE_WORDS
 from airtally.core.pieces import Piece
-from airtally.core.reference import Kind
+from airtally.core.reference import Kind, Medium
 from airtally.core.verify import significance
 
 WHOLE_WITHIN_S = 0.5
@@ -30,6 +30,7 @@ _BRIEF_S, _SUSTAINED_S = 6.0, 11.0
 """Between these lengths a part of a track stops needing more."""
 _CLEAR, _LONGEST_SPOT_S = 0.62, 130.0
 _SURELY_ITSELF = 0.4
+_LEAST_MOTION_S = 0.45
 _FRAGMENT_S = {"ad": 4.0, "music": 2.0}
 _FRAGMENT_SHARE = 0.6
 """Less of a reference than both of these may be a shared jingle, phrase or sample."""
@@ -53,6 +54,16 @@ class Play:
     @cached_property
     def kind(self) -> Kind:
         return self.pieces[0].entry.reference.kind
+
+    @cached_property
+    def medium(self) -> Medium:
+        return self.pieces[0].model.medium
+
+    @cached_property
+    def moves(self) -> bool:
+        """A still never starts an airing."""
+        moving_s = sum(piece.moving_share * (piece.end_s - piece.start_s) for piece in self.pieces)
+        return self.medium == "audio" or moving_s >= _LEAST_MOTION_S
 
     @cached_property
     def serial(self) -> int:
@@ -82,7 +93,7 @@ class Play:
     @cached_property
     def convincing(self) -> bool:
         piece, kind = self.pieces[0], self.kind
-        if self.significance < _SIGNIFICANCE[kind]:
+        if self.significance < _SIGNIFICANCE[kind] or not self.moves:
             return False
         if sum(p.beside_s * (p.end_s - p.start_s) for p in self.pieces) > self.heard_s:
             return False  # Mostly the bed alone matched: this is another spot on the same music.
@@ -259,12 +270,12 @@ def plays_of(pieces: Iterable[Piece], blind: Blind) -> list[Play]:
 
 
 def _precedence(piece: Piece) -> tuple[float, ...]:
-    """A loop aired twice also fits, whole, halfway between the two plays; so among whole pieces the first wins."""
+    """A loop aired twice also fits, whole, halfway between the two plays; so among equally good whole pieces the first wins."""
     fingerprint = piece.entry.fingerprint
     audible_s = fingerprint.audible_end_s - fingerprint.audible_start_s
     whole = len(piece.air_s) * piece.record_s + piece.model.slice_s >= audible_s - WHOLE_WITHIN_S
     if whole and piece.evidence > _SURELY_ITSELF * (piece.end_s - piece.start_s):
-        return 0, round(piece.start_s), -piece.evidence
+        return 0, piece.start_s - 5 * piece.evidence
     return 1, -piece.evidence, piece.start_s, piece.first
 
 

@@ -2,7 +2,8 @@
 
 The similarities are fitted with a few steady levels. A track is on the air at any level above chance, so it
 counts when it is buried under a voice. An ad is on the air only near the trail's own best level, and only if its
-foreground agrees: where just the music bed goes on, something else is airing.
+foreground agrees: where just the music bed goes on, something else is airing. Pictures are judged as ads are,
+with their motion as the foreground: the same scene at another moment is something else too.
 """
 
 import numpy as np
@@ -20,6 +21,8 @@ CHANGE_PRICE = 5.0
 _HOLE_PRICE = 25.0
 """And that a hole in an ad must earn: stations are not blamed for a soft passage that noise drowned."""
 _AD_SHARE_OF_LEVEL = 0.45
+_FAINTEST_PICTURE, _AGREEING_MOTION = 0.25, 0.2
+TRACK, AD, PICTURE = range(3)
 _CLEAR_FOREGROUND, _FAINT_FOREGROUND, _FOREGROUND_LEAD = 0.55, 0.2, 1.1
 
 
@@ -45,7 +48,7 @@ def fit_levels(values: NDArray[np.float64], weights: NDArray[np.float64], fainte
 def find_runs(
     path: NDArray[np.float32],
     records: NDArray[np.uint32],
-    is_ad: bool,
+    judged_as: int,
     bounded: tuple[bool, bool],
     chance: float,
     record_s: float,
@@ -54,20 +57,21 @@ def find_runs(
 
     `bounded` says whether the path begins, and ends, where the reference does.
     """
-    count = len(path)
+    count, is_ad, is_picture = len(path), judged_as == AD, judged_as == PICTURE
     values, weights, prominence = np.empty(count), np.zeros(count), np.zeros(count)
     for at in range(count):
-        prominence[at] = popcount(records[at, CODE_WORDS] >> FOREGROUND_SHIFT) / 2 if is_ad else 0.0
-        values[at] = (path[at, SIMILARITY] + prominence[at] * path[at, FOREGROUND]) / (1 + prominence[at])
+        prominence[at] = popcount(records[at, CODE_WORDS] >> FOREGROUND_SHIFT) / 2 if judged_as != TRACK else 0.0
+        blend = prominence[at] if is_ad else 0.0
+        values[at] = (path[at, SIMILARITY] + blend * path[at, FOREGROUND]) / (1 + blend)
         if records[at, CODE_WORDS] & AUDIBLE:
             weights[at] = record_s / chance**2 * (min(1.0, (0.3 + prominence[at]) / 2.5) if is_ad else 0.8)
     fitted = fit_levels(values, weights, _FAINTEST * chance)
-    own = _own_level(fitted, weights, int(1 / record_s)) if is_ad else 0.0
+    own = _own_level(fitted, weights, int(1 / record_s)) if judged_as != TRACK else 0.0
     present, matching = np.empty(count, np.bool_), 0
     for at in range(count):
-        present[at] = LEVELS[fitted[at]] > _AD_SHARE_OF_LEVEL * own
-        matching += fitted[at] > 0 and weights[at] > 0
-    if is_ad:
+        present[at] = LEVELS[fitted[at]] > max(_AD_SHARE_OF_LEVEL * own, _FAINTEST_PICTURE * is_picture)
+        matching += is_ad and fitted[at] > 0 and weights[at] > 0
+    if judged_as != TRACK:
         _close_doubtful_holes(present, values, weights, bounded)
     runs, made, kept, first = np.empty((count // 2 + 1, 2), np.int64), 0, 0, 0
     while first < count:
@@ -82,7 +86,7 @@ def find_runs(
             stop += 1
         # Noise and reverberation spare an ad's foreground more than the rest. The bed alone does the opposite.
         needed = min(_CLEAR_FOREGROUND, max(_FAINT_FOREGROUND, _FOREGROUND_LEAD * overall / max(heard, 1)))
-        if heard and foreground >= needed * prominent:
+        if heard and foreground >= (_AGREEING_MOTION if is_picture else needed) * prominent:
             runs[made, 0], runs[made, 1] = first, last + 1
             made, kept = made + 1, kept + heard
         first = stop + 1

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from airtally.core.air import COUNTED, SCALE, STRONG
+from airtally.core.air import COUNTED, SCALE, STILL, STRONG
 from airtally.core.keys import KEYS_ENTERED, KeyLayout, bucket_of, check_of, key_starts
 from airtally.core.segment import Segment, Snapshot, position_bits, slot_shift
 from airtally_models.jit import kernel, popcount, prefetch
@@ -50,10 +50,20 @@ class Probes(NamedTuple):
 
 
 def make_probes(
-    keys: KeyLayout, reach: Reach, view: int, first: int, soft: NDArray[np.int8], air: NDArray[np.uint32]
+    keys: KeyLayout,
+    reach: Reach,
+    view: int,
+    first: int,
+    soft: NDArray[np.int8],
+    air: NDArray[np.uint32],
+    *,
+    thorough: bool = False,
 ) -> Probes:
-    """For one view of the slices from number `first` on: their soft bits, and the same packed."""
-    every, flips = (_OTHER_VIEW_EVERY, _OTHER_VIEW_FLIPPED_BITS) if view else (1, _FLIPPED_BITS)
+    """For one view of the slices from number `first` on: their soft bits, and the same packed.
+
+    Views other than the first get fewer probes, unless `thorough`.
+    """
+    every, flips = (_OTHER_VIEW_EVERY, _OTHER_VIEW_FLIPPED_BITS) if view and not thorough else (1, _FLIPPED_BITS)
     weakest = np.full((keys.count, flips, len(air)), 0x7FFF, np.int16)
     _find_weakest_bits(soft, np.array(key_starts(keys)), reach.ignored_bits, keys.bits, weakest)
     groups = np.empty(((len(air) // every + 1) * keys.count, 7), np.int64)
@@ -117,7 +127,7 @@ def _fill_probes(
     """Returns how many groups it made."""
     keys, flips, made = KeyLayout(*layout), weakest.shape[1], 0
     for at in range(-first % every, len(air), every):
-        if not air[at, SCALE]:
+        if not air[at, SCALE] or air[at, STILL]:
             continue
         for key in range(keys.count):
             counted, strong = check_of(keys, air, at, COUNTED, key), check_of(keys, air, at, STRONG, key)

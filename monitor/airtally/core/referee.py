@@ -5,15 +5,16 @@ once nothing that is still being followed could extend or beat it; and every dec
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from airtally.core.blind import Blind
-from airtally.core.model import Model
-from airtally.core.pieces import Piece
+from airtally.core.fusion import Contender, contenders_of
+from airtally.core.pieces import LEAST_SIGNIFICANCE, Piece
 from airtally.core.plays import PAUSE_S, SPLICE_S, WHOLE_WITHIN_S, Play, plays_of
+from airtally.core.reference import Medium
 from airtally.core.trail import AT, SIMILARITY, Trail
 
 _MEMORY_S = 120.0
@@ -25,18 +26,27 @@ _CROSS_FADE_SHARE = 0.5
 
 
 class Verdict(NamedTuple):
-    play: Play
+    winner: Contender
     alternatives: tuple[str, ...]
 
 
-def _overlap_s(a: Play | Piece | Trail, b: Play | Piece | Trail) -> float:
+_Stretch = Contender | Play | Piece | Trail
+
+
+def _overlap_s(a: _Stretch, b: _Stretch) -> float:
     return min(a.end_s, b.end_s) - max(a.start_s, b.start_s)
 
 
+def _rivals(piece: Piece, play: Play) -> bool:
+    """One spot's sound may air under another's pictures, but a reference airs once in a stretch, whatever the medium."""
+    same_air = piece.model.medium == play.medium or piece.entry.serial == play.serial
+    return same_air and piece.entry.reference.kind == play.kind
+
+
 class Referee:
-    def __init__(self, model: Model, blind: Blind) -> None:
-        self._model, self._blind = model, blind
-        self._plays: dict[int, list[Play]] = {}
+    def __init__(self, blinds: Mapping[Medium, Blind]) -> None:
+        self._blinds = blinds
+        self._plays: dict[tuple[int, Medium], list[Play]] = {}
         self._decided: list[Play] = []
         self._next_look_s = math.inf
 
@@ -45,25 +55,34 @@ class Referee:
         return [play for plays in self._plays.values() for play in plays]
 
     def unclaimed(self, pieces: Sequence[Piece]) -> list[Piece]:
-        """What remains of one reference's pieces once the air that was already awarded is taken away."""
+        """What remains of one trail's pieces once the air that was already awarded is taken away."""
         left = list(pieces)
         for play in self._decided:
-            if left and play.kind == left[0].entry.reference.kind:
+            if left and _rivals(left[0], play):
                 left = [rest for piece in left for rest in _yield_to(piece, play)]
         return left
 
     def submit(self, pieces: Sequence[Piece]) -> None:
         """The pieces of a trail that has ended."""
         if left := self.unclaimed(pieces):
-            serial = left[0].entry.serial
-            self._regroup(serial, [*(piece for play in self._plays.get(serial, ()) for piece in play.pieces), *left])
+            key = left[0].entry.serial, left[0].model.medium
+            self._regroup(key, [*(piece for play in self._plays.get(key, ()) for piece in play.pieces), *left])
             self._next_look_s = -math.inf
 
-    def _regroup(self, serial: int, pieces: Sequence[Piece]) -> None:
+    def _regroup(self, key: tuple[int, Medium], pieces: Sequence[Piece]) -> None:
         if pieces:
-            self._plays[serial] = plays_of(pieces, self._blind)
+            self._plays[key] = plays_of(pieces, self._blinds[key[1]])
         else:
-            del self._plays[serial]
+            del self._plays[key]
+
+    def _contenders(self) -> list[Contender]:
+        return [
+            contender
+            for serial in dict.fromkeys(serial for serial, _ in self._plays)
+            for contender in contenders_of(
+                self._plays.get((serial, "audio"), ()), self._plays.get((serial, "video"), ())
+            )
+        ]
 
     def decide(self, now_s: float, trails: Sequence[Trail]) -> list[Verdict]:
         """`now_s` is infinite when the channel has ended."""
@@ -71,13 +90,15 @@ class Referee:
             return []
         verdicts: list[Verdict] = []
         while ripe := self._ripest(now_s, trails):
-            self._plays[ripe.serial].remove(ripe)
-            if not self._plays[ripe.serial]:
-                del self._plays[ripe.serial]
-            if ripe.convincing and not (ripe.kind == "ad" and self._is_only_a_track(ripe, trails)):
-                play = Play(ripe.pieces, self._blind)  # Measured afresh, as an outage may have ended meanwhile.
-                verdicts.append(Verdict(play, self._equals(play)))
-                self._award(play)
+            for play in ripe.plays:
+                self._plays[play.serial, play.medium].remove(play)
+            self._plays = {key: plays for key, plays in self._plays.items() if plays}
+            if ripe.convincing and not self._is_only_a_track(ripe, trails):
+                # Measured afresh, as an outage may have ended meanwhile.
+                winner = Contender(tuple(Play(play.pieces, play.blind) for play in ripe.plays))
+                verdicts.append(Verdict(winner, self._equals(winner)))
+                for play in winner.plays:
+                    self._award(play)
         if verdicts:
             horizon_s = self.horizon_s(now_s, trails)
             self._decided = [play for play in self._decided if play.end_s > horizon_s]
@@ -89,46 +110,56 @@ class Referee:
         starts = [*(play.start_s for play in self.waiting), *(trail.start_s for trail in trails)]
         return min([now_s, *starts]) - _MEMORY_S
 
-    def _ripest(self, now_s: float, trails: Sequence[Trail]) -> Play | None:
-        plays = self.waiting
-        for play in plays:
-            if now_s >= play.due_s and not play.convincing and not any(_may_extend(play, trail) for trail in trails):
-                return play
+    def _ripest(self, now_s: float, trails: Sequence[Trail]) -> Contender | None:
+        contenders = self._contenders()
+        for one in contenders:
+            if now_s >= one.due_s and not one.convincing and not _may_change(one, trails, _may_extend):
+                return one
         # Ads come first, so that a track under one can name it.
-        plays = [play for play in plays if play.convincing]
-        plays.sort(key=lambda play: (play.kind, -round(play.merit, 6), play.serial))
-        for rank, play in enumerate(plays):
-            if sum(len(kin.pieces) for kin in self._plays[play.serial]) > _MOST_PIECES or (
-                now_s >= play.due_s
-                and not any(_overlap_s(play, better) > _contested_s(play) for better in plays[:rank])
-                and not any(_may_extend(play, trail) or _may_beat(play, trail) for trail in trails)
+        contenders = [one for one in contenders if one.convincing]
+        contenders.sort(key=lambda one: (one.kind, -round(one.merit, 6), one.serial))
+        for rank, one in enumerate(contenders):
+            kin = self._plays[one.serial, one.plays[0].medium]
+            if sum(len(play.pieces) for play in kin) > _MOST_PIECES or (
+                now_s >= one.due_s
+                and not any(_overlap_s(one, better) > _contested_s(one) for better in contenders[:rank])
+                and not (_may_change(one, trails, _may_extend) or _may_change(one, trails, _may_beat))
             ):
-                return play
+                return one
         return None
 
     def _award(self, play: Play) -> None:
         self._decided.append(play)
-        for serial, plays in list(self._plays.items()):
-            if plays[0].kind == play.kind and any(_overlap_s(play, other) > 0 for other in plays):
-                self._regroup(serial, [r for other in plays for piece in other.pieces for r in _yield_to(piece, play)])
+        for key, plays in list(self._plays.items()):
+            if _rivals(plays[0].pieces[0], play) and any(_overlap_s(play, other) > 0 for other in plays):
+                self._regroup(key, [r for other in plays for piece in other.pieces for r in _yield_to(piece, play)])
 
-    def _equals(self, play: Play) -> tuple[str, ...]:
-        least = play.merit - _EQUAL_WITHIN_S * play.evidence / play.heard_s
-        rivals = (other for other in self.waiting if other.kind == play.kind and other.merit >= least)
-        ids = {rival.pieces[0].entry.reference.id for rival in rivals if _overlap_s(play, rival) > 0.9 * play.heard_s}
+    def _equals(self, winner: Contender) -> tuple[str, ...]:
+        play, media = winner.plays[0], [play.medium for play in winner.plays]
+        least = winner.merit - _EQUAL_WITHIN_S * play.evidence / play.heard_s
+        ids = {
+            rival.plays[0].pieces[0].entry.reference.id
+            for rival in self._contenders()
+            if (rival.kind, [play.medium for play in rival.plays]) == (winner.kind, media)
+            and _overlap_s(winner, rival) > 0.9 * play.heard_s
+            and rival.merit >= least
+        }
         return tuple(sorted(ids - {play.pieces[0].entry.reference.id}))
 
-    def _is_only_a_track(self, ad: Play, trails: Sequence[Trail]) -> bool:
-        """Whether a catalogued track explains the same air, with nothing of the ad's own heard over it."""
-        model = self._model
+    def _is_only_a_track(self, contender: Contender, trails: Sequence[Trail]) -> bool:
+        """Whether a catalogued track explains an ad's sound, with nothing of the ad's own heard over it or seen."""
+        if contender.kind != "ad" or any(play.medium == "video" for play in contender.agreeing):
+            return False
+        ad = contender.plays[0]
+        model = ad.pieces[0].model
         tracks = [
             (piece.air_s, piece.similarity)
             for play in (*self.waiting, *self._decided)
             for piece in play.pieces
-            if play.kind == "music" and _overlap_s(ad, piece) > 0.8 * ad.heard_s
+            if (play.kind, play.medium) == ("music", "audio") and _overlap_s(ad, piece) > 0.8 * ad.heard_s
         ]
         for trail in trails:
-            if trail.kind == "music" and _overlap_s(ad, trail) > 0.8 * ad.heard_s:
+            if (trail.kind, trail.model.medium) == ("music", "audio") and _overlap_s(ad, trail) > 0.8 * ad.heard_s:
                 path = trail.path[trail.tail : trail.head + 1]
                 tracks.append(
                     (
@@ -147,9 +178,15 @@ class Referee:
         return False
 
 
+def _may_change(contender: Contender, trails: Sequence[Trail], may: Callable[[Play, Trail], bool]) -> bool:
+    return any(may(play, trail) for play in contender.plays for trail in trails)
+
+
 def _may_extend(play: Play, trail: Trail) -> bool:
     if trail.entry.serial != play.serial:
         return False
+    if trail.model.medium != play.medium:
+        return _overlap_s(play, trail) > 0 and trail.significance >= LEAST_SIGNIFICANCE[trail.kind]
     if trail.start_s < play.start_s and play.lost_head_s > WHOLE_WITHIN_S and trail.tail < play.pieces[0].first:
         return True
     unfinished = play.lost_tail_s > WHOLE_WITHIN_S
@@ -161,10 +198,12 @@ def _may_beat(play: Play, trail: Trail) -> bool:
     """Or, for a track, turn out to be the ad over it."""
     if _overlap_s(play, trail) <= _contested_s(play) or (trail.kind, play.kind) == ("music", "ad"):
         return False
-    return trail.evidence(play.start_s, play.end_s) > (0.6 if trail.kind == play.kind else 0.3) * play.evidence
+    # In the other medium, even a little may tip the balance between versions that are alike in this one.
+    share = 0.3 if trail.kind != play.kind else 0.6 if trail.model.medium == play.medium else 0.05
+    return trail.evidence(play.start_s, play.end_s) > share * play.evidence
 
 
-def _contested_s(play: Play) -> float:
+def _contested_s(play: _Stretch) -> float:
     """More overlap than this is not merely two neighbours' blurred edges."""
     return min(1.0, (play.end_s - play.start_s) / 2)
 

@@ -34,10 +34,10 @@ class Slicer:
     """Yields slices in multiples of `step`, holding back the samples that do not complete one."""
 
     def __init__(self, model: Model, step: int) -> None:
-        self._settings, self._step, self._overlap = model.features, step, model.slice_frames - 1
+        self._settings, self._step, self._overlap = model.sound, step, model.slice_frames - 1
         self._waiting: list[NDArray[np.float32]] = []
         self._waiting_samples = self._sliced = 0
-        self._features = np.empty((0, model.features.bands), np.int16)
+        self._features = np.empty((0, model.sound.bands), np.int16)
         self._power = np.empty(0, np.float32)
 
     def _samples_for(self, slices: int) -> int:

@@ -46,6 +46,10 @@ class AudioFeatures:
             raise ValueError("the feature settings are out of range")
 
     @property
+    def shape(self) -> tuple[int, ...]:
+        return (self.bands,)
+
+    @property
     def hop_s(self) -> float:
         return self.hop_samples / self.rate
 

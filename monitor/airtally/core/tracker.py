@@ -2,15 +2,16 @@
 
 import hashlib
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from airtally.core.airing import Airing, AiringEvent
 from airtally.core.blind import Blind
-from airtally.core.model import Model
+from airtally.core.fusion import Contender
 from airtally.core.pieces import LEAST_SIGNIFICANCE, pieces_of
 from airtally.core.plays import Play, continues
 from airtally.core.referee import Referee, Verdict
+from airtally.core.reference import Medium
 from airtally.core.trail import Trail
 
 _SURE_SIGNIFICANCE = 14.0
@@ -31,16 +32,16 @@ class _Open:
     def end_s(self) -> float:
         return max(trail.end_s for trail in self.trails)
 
-    def share_within(self, play: Play) -> float:
+    def share_within(self, play: Play | Contender) -> float:
         overlap_s = min(play.end_s, self.opening.end_s) - max(play.start_s, self.opening.start_s)
         same_kind = play.kind == self.airing.kind
         return overlap_s / (self.opening.end_s - self.opening.start_s) if same_kind else 0.0
 
 
 class Tracker:
-    def __init__(self, model: Model, channel: str, namespace: str, blind: Blind) -> None:
-        self._model, self._channel, self._namespace, self._blind = model, channel, namespace, blind
-        self._referee = Referee(model, blind)
+    def __init__(self, channel: str, namespace: str, blinds: Mapping[Medium, Blind]) -> None:
+        self._channel, self._namespace, self._blinds = channel, namespace, blinds
+        self._referee = Referee(blinds)
         self._open: list[_Open] = []
         self._examined: dict[Trail, float] = {}
         self._ads: list[Airing] = []
@@ -54,14 +55,15 @@ class Tracker:
         for trail in ended:
             self._examined.pop(trail, None)
             if trail.significance >= LEAST_SIGNIFICANCE[trail.kind]:
-                self._referee.submit(pieces_of(self._model, trail))
+                self._referee.submit(pieces_of(trail))
         verdicts = self._referee.decide(math.inf if last else now_s, trails)
         for verdict in verdicts:
             events += self._close(verdict, now_s)
         if verdicts:
             horizon_s = self._referee.horizon_s(now_s, trails)
             self._ads = [ad for ad in self._ads if ad.end > horizon_s]
-            self._blind.forget_before(horizon_s)
+            for blind in self._blinds.values():
+                blind.forget_before(horizon_s)
         for trail in trails:
             if self._examined.get(trail, -1) < trail.head:
                 events += self._examine(trail, now_s)
@@ -79,10 +81,13 @@ class Tracker:
                 (trail for trail in opened.trails if trail.entry.serial == best.entry.serial), key=lambda t: t.end_s
             )
             reference, from_s = best.entry.reference, opened.airing.reference_start
-            to_s = last.head * last.stride * self._model.hop_s + self._model.slice_s / 2
+            to_s = last.head * last.stride * last.model.hop_s + last.model.slice_s / 2
             airing = replace(
                 opened.airing,
                 reference=reference.id,
+                matched="both"
+                if len({t.model for t in opened.trails if t.entry.serial == best.entry.serial}) > 1
+                else best.model.medium,
                 version=reference.version,
                 aliases=reference.aliases,
                 metadata=reference.metadata,
@@ -99,8 +104,8 @@ class Tracker:
         self._examined[trail] = trail.head
         if trail.end_s - trail.start_s < _SURE_S or trail.significance < _SURE_SIGNIFICANCE:
             return []
-        pieces = self._referee.unclaimed(pieces_of(self._model, trail))
-        play = Play(pieces, self._blind)
+        pieces = self._referee.unclaimed(pieces_of(trail))
+        play = Play(pieces, self._blinds[trail.model.medium])
         if not pieces or play.heard_s < _SURE_S or play.significance < _SURE_SIGNIFICANCE:
             # A trail that stays doubtful, such as that of a bed, is looked at less and less often.
             self._examined[trail] += (trail.head - trail.tail) // 4
@@ -112,7 +117,7 @@ class Tracker:
                 return []
         # Only a play that began at its beginning, or is loud and clear, is expected to go on until it convinces.
         promising = play.lost_head_s <= 1.0 or (trail.kind == "music" and play.clear)
-        if not (promising or play.convincing):
+        if not (play.moves and (promising or play.convincing)):
             return []
         self._examined[trail] = math.inf
         airing = replace(play.airing(self._new_id(), self._channel), complete=None)
@@ -123,18 +128,18 @@ class Tracker:
         if min(opened.end_s, play.end_s) - max(opened.opening.start_s, play.start_s) > play.heard_s / 2:
             return True
         first = play.pieces[0]
-        earlier = [piece for trail in opened.trails if trail.alive for piece in pieces_of(self._model, trail)]
+        earlier = [piece for trail in opened.trails if trail.alive for piece in pieces_of(trail)]
         earlier += [piece for waiting in self._referee.waiting for piece in waiting.pieces[-1:]]
         return any(
-            piece.entry.serial == first.entry.serial
+            (piece.entry.serial, piece.model) == (first.entry.serial, first.model)
             and opened.opening.start_s < piece.end_s <= opened.end_s + 1
-            and continues(piece, first, self._blind)
+            and continues(piece, first, play.blind)
             for piece in earlier
         )
 
     def _close(self, verdict: Verdict, now_s: float) -> list[AiringEvent]:
-        announced = [opened for opened in self._open if opened.share_within(verdict.play) >= 0.5]
-        airing = verdict.play.airing(announced[0].airing.id if announced else self._new_id(), self._channel)
+        announced = [opened for opened in self._open if opened.share_within(verdict.winner) >= 0.5]
+        airing = verdict.winner.airing(announced[0].airing.id if announced else self._new_id(), self._channel)
         airing = replace(airing, alternatives=verdict.alternatives, within=self._ad_over(airing))
         if airing.kind == "ad":
             self._ads.append(airing)

@@ -10,12 +10,12 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from airtally.core.air import SCALE, RecentAir, foreground_similarity, similarity
-from airtally.core.fingerprint import CODE_WORDS, TELLING
+from airtally.core.air import SCALE, STILL, RecentAir, foreground_similarity, similarity
+from airtally.core.fingerprint import CODE_WORDS, KEY_MARKS, LIVELY, TELLING
 from airtally.core.model import Model
 from airtally.core.segment import Entry
 from airtally.core.verify import significance
-from airtally_models.jit import kernel
+from airtally_models.jit import helper, kernel
 
 _PATIENCE_S, _SHORT_PATIENCE_S = 4.0, 1.0
 """How long a trail goes on without a new peak: usually, and while its significance is not yet promising."""
@@ -23,8 +23,10 @@ _PROMISING = {"ad": 12.0, "music": 6.5}
 _TOLL, _SLIP_PRICE = 1.6, 0.85
 """In units of the model's `chance`: charged for each second, and for each slip."""
 _BAND = 7
+_EQUALLY_GOOD = {"audio": 0.0, "video": 0.08}
 
-# The columns of a path: a record's slice (from the trail's origin), its similarities, and whether the air sounded.
+# The columns of a path: a record's slice (from the trail's origin), its similarities, and whether the air held
+# nothing (0), something (1), or something that moved while the reference did (2).
 AT, SIMILARITY, FOREGROUND, SOUNDING = range(4)
 
 
@@ -43,14 +45,19 @@ class Trail:
         loosely: bool = False,
     ) -> None:
         """Record `index` lines up with slice `at`, or, `loosely`, with the best slice near it."""
+        # A station can reframe a picture in mid-spot, so each of its slices is taken in the view that fits best.
+        framed = model.medium == "video"
+        self._views = (air.codes.reshape(-1, air.codes.shape[2]) if framed else air.codes[view]), air.codes.shape[1]
         if loosely:
             reach = model.slices_in(model.slice_s)
-            first, last = max(at - reach, stop - air.kept, 0) - air.first, min(at + reach, stop - 1) - air.first
+            first, last = max(at - reach, stop - air.kept) - air.first, min(at + reach, stop - 1) - air.first
             records, stride = entry.fingerprint.records[index:], entry.fingerprint.stride
-            at = air.first + _best_start(air.codes[view, : stop - air.first], first, last, records, stride)
+            totals = _opening_totals(*self._views, first, last, stop - air.first, records, stride)
+            # A shot that hardly moves fits almost as well a little later, but not earlier.
+            at = air.first + first + int(np.argmax(totals >= totals.max() - _EQUALLY_GOOD[model.medium]))
         self.entry, self.view, self.origin = entry, view, at
         self.kind, self.stride = entry.reference.kind, entry.fingerprint.stride
-        self._model, self._records = model, entry.fingerprint.records
+        self.model, self._records = model, entry.fingerprint.records
         record_s = self._record_s = self.stride * model.hop_s
         self._toll, self._price = _TOLL * model.chance, _SLIP_PRICE * model.chance / record_s
         self.path = np.empty((len(self._records), 4), np.float32)
@@ -65,20 +72,20 @@ class Trail:
     def _follow(
         self, index: int, direction: int, patience_s: float, air: RecentAir, stop: int
     ) -> tuple[int, int, int, float, bool]:
-        bounds = max(0, stop - air.kept) - air.first, stop - air.first
+        bounds = stop - air.kept - air.first, stop - air.first
         rules = self._toll, self._price, round(patience_s / self._record_s)
         step, origin = direction * self.stride, self.origin - air.first
-        return _follow(air.codes[self.view], bounds, origin, self._records, index, step, rules, self.path)
+        return _follow(*self._views, bounds, origin, self._records, index, step, rules, self.path)
 
     def _seconds(self, at: int) -> float:
-        return (self.origin + at) * self._model.hop_s + self._model.slice_s / 2
+        return (self.origin + at) * self.model.hop_s + self.model.slice_s / 2
 
     def advance(self, air: RecentAir, stop: int) -> None:
         patience_s = _SHORT_PATIENCE_S if self.significance < _PROMISING[self.kind] else _PATIENCE_S
         self.head, self.highest, head_at, gained, self.alive = self._follow(self.head, 1, patience_s, air, stop)
         self.end_s, self._sum = self._seconds(head_at), self._sum + gained
         self.significance = significance(
-            self._model, self._sum * self._record_s, self.end_s - self.start_s + self._record_s
+            self.model, self._sum * self._record_s, self.end_s - self.start_s + self._record_s
         )
 
     def slice_at(self, index: int) -> int:
@@ -89,24 +96,41 @@ class Trail:
     @property
     def slice_after(self) -> int:
         """Where the reference would begin again, were it repeated at once."""
-        rest = round(self.entry.fingerprint.duration_s / self._model.hop_s) - self.head * self.stride
+        rest = round(self.entry.fingerprint.duration_s / self.model.hop_s) - self.head * self.stride
         return self.slice_at(self.head) + rest
 
     def evidence(self, start_s: float = -np.inf, end_s: float = np.inf) -> float:
         """Within a stretch of the air."""
-        model = self._model
+        model = self.model
         offset_s = self.origin * model.hop_s + model.slice_s / 2
         first, last = (start_s - offset_s) / model.hop_s, (end_s - offset_s) / model.hop_s
         return _total(self.path, self.tail, self.head, first, last) * self.stride * model.hop_s
 
 
+@helper
+def _best_view(
+    air: NDArray[np.uint32], span: int, at: int, records: NDArray[np.uint32], index: int
+) -> tuple[float, int]:
+    """The highest similarity, and its row, among views that lie `span` rows apart."""
+    best, best_row, row = -2.0, at, at
+    while row < len(air):
+        frozen = air[row, STILL] and records[index, CODE_WORDS] & LIVELY
+        likeness = 0.0 if frozen else similarity(air, row, records, index)
+        if likeness > best:
+            best, best_row = likeness, row
+        row += span
+    return best, best_row
+
+
 @kernel
-def _best_start(air: NDArray[np.uint32], first: int, last: int, records: NDArray[np.uint32], stride: int) -> int:
+def _opening_totals(
+    air: NDArray[np.uint32], span: int, first: int, last: int, stop: int, records: NDArray[np.uint32], stride: int
+) -> NDArray[np.float64]:
     totals = np.zeros(last - first + 1)
     for at in range(first, last + 1):
-        for index in range(min(8, len(records), (len(air) - 1 - at) // stride + 1)):
-            totals[at - first] += similarity(air, at + index * stride, records, index)
-    return first + int(np.argmax(totals))
+        for index in range(min(8, len(records), (stop - 1 - at) // stride + 1)):
+            totals[at - first] += _best_view(air, span, at + index * stride, records, index)[0]
+    return totals
 
 
 @kernel
@@ -123,6 +147,7 @@ def _total(path: NDArray[np.float32], tail: int, head: int, first: float, last: 
 @kernel
 def _follow(
     air: NDArray[np.uint32],
+    span: int,
     bounds: tuple[int, int],
     origin: int,
     records: NDArray[np.uint32],
@@ -165,7 +190,7 @@ def _follow(
             if not bounds[0] <= at < bounds[1]:
                 score = -1e9
             elif telling:
-                score += similarity(air, at, records, index) - toll
+                score += _best_view(air, span, at, records, index)[0] - toll
             fresh[lane], came_from[taken, lane] = score, source
         scores, fresh, best = fresh, scores, 0
         for lane in range(1, _BAND):
@@ -187,12 +212,14 @@ def _follow(
         if not bounds[0] <= at < bounds[1]:
             break
         telling = records[index, CODE_WORDS] & TELLING != 0
-        path[index, SIMILARITY] = similarity(air, at, records, index) if telling else 0.0
-        path[index, FOREGROUND] = foreground_similarity(air, at, records, index)
-        path[index, SOUNDING] = air[at, SCALE] > 0
+        likeness, row = _best_view(air, span, at, records, index)
+        path[index, SIMILARITY] = likeness if telling else 0.0
+        path[index, FOREGROUND] = foreground_similarity(air, row, records, index)
+        moved_too = not air[row, STILL] and records[index, CODE_WORDS] & KEY_MARKS != 0
+        path[index, SOUNDING] = 1 + moved_too if air[row, SCALE] else 0
         last += 1
         gained += path[index, SIMILARITY] if 0 < last <= peak else 0.0
     # The anchor must stay within the air that is kept, however long the reference is silent.
-    waiting = waiting and anchor_at + peak * step > bounds[0] + (bounds[1] - bounds[0]) // 8 * (bounds[0] > 0)
+    waiting = waiting and anchor_at + peak * step > bounds[0] + (bounds[1] - bounds[0]) // 8
     head = anchor + peak * direction
     return head, anchor + max(last, 0) * direction, int(path[head, AT]), gained, waiting

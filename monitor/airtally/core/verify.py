@@ -96,7 +96,7 @@ def _windows(
         stride, stop = np.int64(strides[row]), (at // tick + 1) * tick
         steps = min((stop - 1 - at) // stride, starts[row + 1] - 1 - position)
         position, at = position + steps, at + steps * stride
-        name = (at * 8 + view) << 28 & 0x7FFFFFFFFFFFFFFF | position
+        name = (at * 16 + view) << 28 & 0x7FFFFFFFFFFFFFFF | position
         place = (position * 31 + at * 5 + view) & (_REMEMBERED - 1)
         if recent[place] == name:
             continue

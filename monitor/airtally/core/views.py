@@ -17,7 +17,7 @@ class SpeedViews:
     count = len(SPEEDS)
 
     def __init__(self, model: Model) -> None:
-        self._encoder, features = model.encoder, model.features
+        self._encoder, features = model.encoder, model.sound
         places = np.stack([features.band_at(features.edges_hz * speed) for speed in SPEEDS[1:]])
         self._below = np.clip(np.floor(places), 0, features.bands - 1).astype(np.int64)
         self._shares = np.rint((places - self._below) * (1 << _FRACTION_BITS)).astype(np.int32)

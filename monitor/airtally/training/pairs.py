@@ -22,6 +22,17 @@ class Pairs:
     clean: NDArray[np.int16]
     distorted: NDArray[np.int16]
 
+    @classmethod
+    def made_by(
+        cls, pair: Callable[[int], tuple[NDArray[np.int16], NDArray[np.int16]]], count: int, advance: Callable[[], None]
+    ) -> "Pairs":
+        made = [pair(0)]  # Compiles the kernels once, before the workers are forked.
+        advance()
+        for outcome in parallel_map(pair, range(1, count)):
+            made.append(outcome.result())
+            advance()
+        return cls(*map(np.stack, zip(*made, strict=True)))
+
     def stretches(
         self, frames: int, count: int, rng: np.random.Generator
     ) -> tuple[NDArray[np.int16], NDArray[np.int16]]:
@@ -54,10 +65,4 @@ def make_pairs(
         clean, distorted = features.extract(sound)[0], features.extract(DISTORTIONS[turn](transmitter, aired))[0]
         return clean, distorted[np.minimum(np.rint(np.arange(len(clean)) / speed).astype(int), len(clean) - 1)]
 
-    made = [pair(0)]  # Compiles the kernels once, before the workers are forked.
-    advance()
-    for outcome in parallel_map(pair, range(1, count)):
-        made.append(outcome.result())
-        advance()
-    clean, distorted = map(np.stack, zip(*made, strict=True))
-    return Pairs(clean, distorted)
+    return Pairs.made_by(pair, count, advance)

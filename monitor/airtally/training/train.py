@@ -6,19 +6,25 @@ from pathlib import Path
 import numpy as np
 
 from airtally.core.enrol import usual_stride
+from airtally.core.luminance import VideoFeatures
 from airtally.core.model import Model
+from airtally.core.pictures import FPS
 from airtally.errors import AirtallyError
 from airtally.media import find_media
 from airtally.training import validation
+from airtally.training.footage import SHOT_FRAMES, gather_shots, make_picture_pairs
 from airtally.training.material import EXCERPT_S, gather
 from airtally.training.pairs import Pairs, make_pairs
 from airtally.training.recipes import RECIPES, Recipe
 from airtally_models.boosting.candidates import try_filters
 from airtally_models.boosting.regularisers import REGULARISERS
+from airtally_models.encoders import HaarEncoder
 
 METHODS = ("accr", "mir", "spb")
 GAMMAS = {"accr": (0.01, 0.03, 0.1, 0.3), "mir": (0.002, 0.005, 0.01, 0.03), "spb": (0.0,)}
-_LEAST_EXCERPTS, _LEAST_VOICES = 40, 8
+_LEAST_EXCERPTS, _LEAST_VOICES, _LEAST_CLIPS = 40, 8, 8
+_PICTURE_CHANCE = 0.06
+"""For pictures it is `bias` that training measures; this only sets the scale of their significance."""
 _TRAINING_EXCERPTS, _VALIDATION_EXCERPTS = 1600, 500
 _PAIRS_PER_EXCERPT = 12
 _RUNS, _RUN_SLICES = 600, 32
@@ -50,6 +56,19 @@ def train(
         return lambda: advance(_SHARES[stage] / steps)
 
     read = step("reading", len(files) + len(voice_files))
+    if isinstance(plan.features, VideoFeatures):
+        if voices:
+            raise AirtallyError("Voices serve only the recipes for sound.")
+        footage = gather_shots(files, seed, read, skipped)
+        if len(footage) < _LEAST_CLIPS:
+            raise AirtallyError(
+                f"There are {len(footage)} files with 4 s of pictures, and at least {_LEAST_CLIPS} are needed."
+            )
+        cut, distorted = len(footage) * 3 // 4, step("distorting", _TRAINING_EXCERPTS + _VALIDATION_EXCERPTS)
+        training = make_picture_pairs(plan.features, footage[:cut], _TRAINING_EXCERPTS, 2 * seed, distorted)
+        held_out = make_picture_pairs(plan.features, footage[cut:], _VALIDATION_EXCERPTS, 2 * seed + 1, distorted)
+        notes = {"recipe": recipe, "seed": seed, "material_s": sum(map(len, footage)) * SHOT_FRAMES // FPS}
+        return fit(plan, training, held_out, method, gammas or GAMMAS[method], seed, notes, advance)
     programme, speech = (gather(some, plan.features.rate, seed, read, skipped) for some in (files, voice_files))
     _require(len(programme), _LEAST_EXCERPTS, "sound to train on")
     if voices:
@@ -82,27 +101,39 @@ def fit(
 ) -> Model:
     rng, hop_s = np.random.default_rng(seed), plan.features.hop_s
     run_frames = min(plan.slice_frames + _RUN_SLICES - 1, training.clean.shape[1])
-    candidates = try_filters(
-        plan.bank(),
-        *training.stretches(plan.slice_frames, _PAIRS_PER_EXCERPT * len(training.clean), rng),
-        bits_per_filter=plan.bits_per_filter,
-        regulariser=REGULARISERS.get(method),
-        runs=training.stretches(run_frames, _RUNS, rng)[0],
-        seed=seed,
-        advance=lambda share: advance(share * _SHARES["trying"]),
-    )
+    pictures = isinstance(plan.features, VideoFeatures)
+    slices = training.stretches(plan.slice_frames, _PAIRS_PER_EXCERPT * len(training.clean) // (1 + pictures), rng)
+    runs = training.stretches(run_frames, _RUNS, rng)[0]
+    banks = [
+        try_filters(
+            bank.filters(plan.shape),
+            *slices,
+            bits_per_filter=plan.bits_per_filter,
+            regulariser=REGULARISERS.get(method),
+            runs=runs,
+            seed=seed,
+            # Motion is mostly slight and now and then violent, so its mean says little of what is typical.
+            spread=np.median if pictures else np.mean,
+            advance=lambda share: advance(share * _SHARES["trying"] / len(plan.banks)),
+        )
+        for bank in plan.banks
+    ]
     encoders, missed, query_frames = {}, {}, round(plan.query_s / hop_s)
     for gamma in gammas:
-        encoders[gamma] = candidates.boost(plan.filters, gamma)
+        parts = [tried.boost(bank.chosen, gamma) for tried, bank in zip(banks, plan.banks, strict=True)]
+        encoders[gamma] = HaarEncoder.joined(parts)
         advance(_SHARES["boosting"] / len(gammas))
     # Every gamma is judged against the same strangers.
-    strangers = validation.strangers_among(encoders[gammas[0]], held_out, query_frames)
+    strangers = validation.strangers_among(encoders[gammas[0]], held_out, query_frames, 2.5 if pictures else 8)
     for gamma, encoder in encoders.items():
         missed[gamma] = round(validation.false_negatives(encoder, held_out, strangers, query_frames), 4)
         advance(_SHARES["validating"] / len(encoders))
     best = min(missed, key=missed.__getitem__)
+    notes = notes | {"method": method, "gamma": best, "false_negatives": list(missed.items())}
+    if pictures:
+        bias = validation.bias(encoders[best], held_out, strangers)
+        return Model(plan.features, encoders[best], plan.keys, _PICTURE_CHANCE, notes, bias)
     chance = validation.chance(encoders[best], held_out, strangers, hop_s, usual_stride(hop_s))
     if not chance > 0:
         raise AirtallyError("The material is all alike, so no filter can be learnt from it.")
-    notes = notes | {"method": method, "gamma": best, "false_negatives": list(missed.items())}
     return Model(plan.features, encoders[best], plan.keys, chance, notes)

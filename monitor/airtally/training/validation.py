@@ -13,7 +13,6 @@ from airtally_models.haar import integral_image
 from airtally_models.jit import kernel
 
 FALSE_POSITIVES = 0.02
-_RELATED_SIGMAS = 8
 _SIGMAS_PER_MAD = 1.4826
 
 
@@ -24,11 +23,11 @@ def _distances(encoder: HaarEncoder, pairs: Pairs, queried: NDArray[np.int16], f
     return np.array([[distance(reference, query) for reference in references] for query in queries])
 
 
-def strangers_among(encoder: HaarEncoder, pairs: Pairs, query_frames: int) -> NDArray[np.bool_]:
+def strangers_among(encoder: HaarEncoder, pairs: Pairs, query_frames: int, sigmas: float = 8) -> NDArray[np.bool_]:
     """(excerpts, excerpts): which are unrelated. Real folders hold repeats, and several mixes of one piece."""
     distances = _distances(encoder, pairs, pairs.clean, query_frames)
     typical = np.median(distances)
-    return np.asarray(distances > typical - _RELATED_SIGMAS * _SIGMAS_PER_MAD * np.median(np.abs(distances - typical)))
+    return np.asarray(distances > typical - sigmas * _SIGMAS_PER_MAD * np.median(np.abs(distances - typical)))
 
 
 def false_negatives(encoder: HaarEncoder, pairs: Pairs, strangers: NDArray[np.bool_], query_frames: int) -> float:
@@ -49,6 +48,14 @@ def chance(encoder: HaarEncoder, pairs: Pairs, strangers: NDArray[np.bool_], hop
     # The median is deaf to the odd pair that does share material.
     spread = _SIGMAS_PER_MAD * float(np.median(np.abs(sums))) * stride * hop_s if len(sums) else 0.0
     return round(spread / math.sqrt(queries.shape[1] * hop_s), 4)
+
+
+def bias(encoder: HaarEncoder, pairs: Pairs, strangers: NDArray[np.bool_]) -> float:
+    """The similarity that one in a hundred unrelated pictures keeps up for a whole excerpt."""
+    references, queries = (np.stack([_packed(encoder, one) for one in side]) for side in (pairs.clean, pairs.distorted))
+    air.weigh_pictures(queries, encoder.bits, 0.0)
+    means = _summed_similarities(queries, references, 1)[strangers] / queries.shape[1]
+    return round(float(np.clip(np.quantile(means, 0.99), 0.1, 0.6)), 3) if len(means) else 0.6
 
 
 def _packed(encoder: HaarEncoder, features: NDArray[np.int16]) -> NDArray[np.uint32]:
