@@ -1,7 +1,7 @@
 import pytest
 
 from airtally_workers.channel_config import ChannelConfig
-from airtally_workers.pool.placement import MEMORY_S, SPARE_GROUPS, Placement
+from airtally_workers.pool.placement import MEMORY_S, SETTLE_S, SPARE_GROUPS, Placement
 
 
 def radio(count):
@@ -56,3 +56,23 @@ def test_processes_stay_bounded_when_all_of_them_keep_failing():
         placement.fail(placement.groups[now % len(placement.groups)], None, now)
         assert len(placement.groups) <= 2 + SPARE_GROUPS
     assert len(homes(placement)) == 100
+
+
+def test_television_outweighs_many_radio_channels_unless_it_is_sound_only():
+    for sound_only, sizes in ((False, [1, 21]), (True, [11, 11])):
+        placement = Placement(2)
+        placement.apply([*radio(21), ChannelConfig("tv", "http://h/tv.ts?key=1", sound_only=sound_only)])
+        assert [len(group.channels) for group in placement.groups] == sizes
+
+
+def test_channels_that_turn_out_to_be_television_are_spread_once_all_have_reported():
+    placement = Placement(2)
+    placement.apply(radio(8))
+    before, television = homes(placement), list(placement.groups[0].channels)
+    placement.learn({name: name in television for name in before}, 0)
+    placement.settle(SETTLE_S - 1)
+    assert homes(placement) == before
+    placement.settle(SETTLE_S)
+    after = homes(placement)
+    assert [sum(name in group.channels for name in television) for group in placement.groups] == [2, 2]
+    assert all(after[name] is group for name, group in before.items() if name not in television)

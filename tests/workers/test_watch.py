@@ -151,6 +151,8 @@ def test_the_demo_finds_what_its_station_plays_and_leaves_nothing_behind(tmp_pat
     monkeypatch.setenv("AIRTALLY_REDIS_URL", redis_server.url)
     result = subprocess.run([AIRTALLY, "demo"], capture_output=True, text=True)
     assert (result.returncode, result.stderr) == (0, ""), result.stdout
-    assert "4 of 4 airings reported correctly, 0 false" in result.stdout
+    assert "6 of 6 airings reported correctly, 0 false" in result.stdout
+    assert "matched both" in result.stdout
+    assert "matched video" in result.stdout
     assert list(tmp_path.rglob("*")) == [scratch]
     assert redis_server.client().dbsize() == 0

@@ -1,4 +1,4 @@
-"""Keeps a channel's audio on disk while the table is away, so that it can be matched afterwards.
+"""Keeps a channel's audio and pictures on disk while the table is away, so that it can be matched afterwards.
 
 The file has no name, so the system frees it whatever becomes of the process. Audio that was never matched is
 covered by no checkpoint, and is therefore an outage.
@@ -10,10 +10,11 @@ import tempfile
 from collections import deque
 from dataclasses import replace
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 import numpy as np
 
+from airtally.core.pictures import HEIGHT, WIDTH, Pictures
 from airtally_workers.stretches import Block, Stretch, Unheard
 
 MOST_S = 900.0
@@ -24,13 +25,22 @@ _FULL = "the table was away for longer than audio could be kept"
 _NO_SAMPLES = np.empty(0, np.float32)
 
 
+class _Kept(NamedTuple):
+    """A block whose samples, and after them its frames, are on disk."""
+
+    head: Block
+    samples: int
+    frames: int = 0
+    first_frame_s: float = 0.0
+
+
 class Backlog:
     """First in, first out. What does not fit comes out as `Unheard`."""
 
     def __init__(self, folder: Path, most_s: float = MOST_S) -> None:
         self._folder, self._most_s = folder, most_s
         self._file: IO[bytes] | None = None
-        self._queue: deque[tuple[Block, int] | Unheard] = deque()  # A block's samples are on disk: this many.
+        self._queue: deque[_Kept | Unheard] = deque()
         self._read_at = self._write_at = 0
         self._written_s = self.seconds = 0.0
 
@@ -41,10 +51,12 @@ class Backlog:
         last = self._queue[-1] if self._queue else None
         if isinstance(stretch, Block) and self._write(stretch):
             self.seconds += stretch.seconds
-            if isinstance(last, tuple) and _follows(stretch, *last):
-                self._queue[-1] = last[0], last[1] + len(stretch.samples)
+            if isinstance(last, _Kept) and _follows(stretch, last):
+                self._queue[-1] = last._replace(samples=last.samples + len(stretch.samples))
             else:
-                self._queue.append((replace(stretch, samples=_NO_SAMPLES), len(stretch.samples)))
+                shown = (len(stretch.pictures.frames), stretch.pictures.start_s) if stretch.pictures else (0, 0.0)
+                head = replace(stretch, samples=_NO_SAMPLES, pictures=None)
+                self._queue.append(_Kept(head, len(stretch.samples), *shown))
             return
         lost = Unheard(stretch.seconds, "table", _FULL) if isinstance(stretch, Block) else stretch
         if isinstance(last, Unheard):
@@ -54,13 +66,7 @@ class Backlog:
 
     def take(self) -> Stretch:
         item = self._queue.popleft()
-        if isinstance(item, tuple):
-            assert self._file
-            data = os.pread(self._file.fileno(), 2 * item[1], self._read_at)
-            stretch: Stretch = replace(item[0], samples=np.frombuffer(data, np.float16).astype(np.float32))
-            self._read_at, self.seconds = self._read_at + len(data), self.seconds - stretch.seconds
-        else:
-            stretch = item
+        stretch = self._read(item) if isinstance(item, _Kept) else item
         if not self._queue:
             self.close()
         return stretch
@@ -71,11 +77,22 @@ class Backlog:
         self._queue.clear()
         self._file, self._read_at, self._write_at, self._written_s, self.seconds = None, 0, 0, 0.0, 0.0
 
+    def _read(self, kept: _Kept) -> Block:
+        assert self._file
+        data = os.pread(self._file.fileno(), 2 * kept.samples + kept.frames * HEIGHT * WIDTH, self._read_at)
+        block = replace(kept.head, samples=np.frombuffer(data, np.float16, kept.samples).astype(np.float32))
+        self._read_at, self.seconds = self._read_at + len(data), self.seconds - block.seconds
+        if not kept.frames:
+            return block
+        # A copy, since a read-only array is another type to numba.
+        frames = np.frombuffer(data, np.uint8, offset=2 * kept.samples).reshape(-1, HEIGHT, WIDTH).copy()
+        return replace(block, pictures=Pictures(kept.first_frame_s, frames))
+
     def _write(self, block: Block) -> bool:
         # Room beyond the limit is for what arrives while the rest is being caught up.
         if self.seconds >= self._most_s or self._written_s >= 2 * self._most_s:
             return False
-        data = block.samples.astype(np.float16).tobytes()
+        data = block.samples.astype(np.float16).tobytes() + (block.pictures.frames.tobytes() if block.pictures else b"")
         try:
             if not self._file:
                 self._folder.mkdir(parents=True, exist_ok=True)
@@ -91,7 +108,10 @@ class Backlog:
         return True
 
 
-def _follows(block: Block, head: Block, count: int) -> bool:
-    seconds = count / head.rate
-    same = (block.feed, block.rate) == (head.feed, head.rate)
+def _follows(block: Block, kept: _Kept) -> bool:
+    """Whether the two can come out as one. Only plain sound lies in one piece on disk."""
+    if block.pictures or kept.frames:
+        return False
+    head, seconds = kept.head, kept.samples / kept.head.rate
+    same = (block.feed, block.rate, block.mute) == (head.feed, head.rate, head.mute)
     return same and seconds < _CHUNK_S and abs(block.into_s - head.into_s - seconds) < 1e-3

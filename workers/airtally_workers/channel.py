@@ -9,7 +9,8 @@ from airtally.errors import AirtallyError, TableUnavailableError
 from airtally.secrets import redact
 from airtally_workers.backlog import Backlog
 from airtally_workers.clock import Clock
-from airtally_workers.events import Checkpoint, Event, HealthEvent, TitleEvent
+from airtally_workers.cues import CueSheet
+from airtally_workers.events import Checkpoint, CueEvent, Event, HealthEvent, TitleEvent
 from airtally_workers.health import Health, Report
 from airtally_workers.matcher import Matcher
 from airtally_workers.metrics import ChannelMetrics
@@ -44,6 +45,7 @@ class Channel:
         self._retry_at: float | None = None
         self._why_unheard = _UNEXPLAINED
         self._title: str | None = None
+        self._cues, self._position_s = CueSheet(name), 0.0
 
     @property
     def behind(self) -> bool:
@@ -58,6 +60,7 @@ class Channel:
 
     def receive(self, block: Block) -> None:
         self._health.receive(block)
+        self._metrics.showing(pictures=self._health.has_pictures)
         self._report_health()
         if (title := block.feed.title) and title != self._title:
             self._title = title
@@ -102,6 +105,10 @@ class Channel:
 
     def _match(self, stretches: Iterable[Stretch]) -> None:
         for stretch in stretches:
+            if isinstance(stretch, Block) and stretch.cues:
+                for cue in self._cues.news(stretch.cues, self._wall_origin() + self._position_s):
+                    self._emit(CueEvent(cue, self._clock.wall()))
+            self._position_s += stretch.seconds
             if isinstance(stretch, Unheard) and stretch.reason is None:
                 stretch = replace(stretch, reason=redact(self._why_unheard))
             if self._can_match and not self._backlog:

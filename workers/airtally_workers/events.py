@@ -4,13 +4,14 @@ from dataclasses import dataclass
 from typing import Literal
 
 from airtally.core.airing import Airing
+from airtally.history.logged import LoggedCue
 from airtally.history.times import rfc3339
 from airtally.records import airing_record
 
 SCHEMA = 1
 """Rises when a field is removed or changes its meaning, not when one is added."""
 
-State = Literal["connecting", "live", "silent", "stalled", "down"]
+State = Literal["connecting", "live", "silent", "black", "frozen", "stalled", "down"]
 Cause = Literal["source", "table", "overload", "stopped"]
 
 
@@ -49,6 +50,14 @@ class TitleEvent:
 
 
 @dataclass(frozen=True)
+class CueEvent:
+    """`at` is when it was received, which is usually some seconds before it takes effect."""
+
+    cue: LoggedCue
+    at: float
+
+
+@dataclass(frozen=True)
 class Checkpoint:
     """The air from `since` to `until` was matched without a break. Any time that no span covers is an outage.
 
@@ -66,7 +75,7 @@ class Checkpoint:
     open: tuple[LiveAiringEvent, ...] = ()
 
 
-Event = LiveAiringEvent | HealthEvent | TitleEvent
+Event = LiveAiringEvent | HealthEvent | TitleEvent | CueEvent
 
 
 def event_record(event: Event) -> dict[str, object]:
@@ -76,6 +85,8 @@ def event_record(event: Event) -> dict[str, object]:
     if isinstance(event, TitleEvent):
         title = {"channel": event.channel, "title": event.title}
         return {"schema": SCHEMA, "event": "title", "at": rfc3339(event.at), **title}
+    if isinstance(event, CueEvent):
+        return {"schema": SCHEMA, "event": "cue", "at": rfc3339(event.at), **event.cue.record()}
     airing = {name: value for name, value in airing_record(event.airing).items() if name not in ("start", "end")}
     return {
         "schema": SCHEMA,

@@ -89,7 +89,7 @@ class Matcher:
         ticks = len(samples) >= pipeline.samples_due
         self._mark(block)
         try:
-            events = pipeline.feed(samples)
+            events = pipeline.feed(samples, block.pictures, mute=block.mute)
         except TableUnavailableError as error:
             self._lose(Unheard(block.seconds, "table", str(error)))
             raise

@@ -9,7 +9,7 @@ from typing import get_args
 from prometheus_client import CollectorRegistry, Counter, ProcessCollector
 
 from airtally.core.reference import Kind
-from airtally_workers.events import Event, HealthEvent, LiveAiringEvent, State
+from airtally_workers.events import CueEvent, Event, HealthEvent, LiveAiringEvent, State
 from airtally_workers.tally import Family, Tally, Values
 
 _LATENCY_BUCKETS_S = (0.5, 1, 1.25, 1.5, 1.75, 2, 2.5, 3, 4, 6, 10, 20, 60)
@@ -19,6 +19,7 @@ _STAGE_BUCKETS_S = (0.00005, 0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01
 _OF_EVENTS = {
     "airings": Family("counter", "Airings that ended.", ("channel", "kind")),
     "retractions": Family("counter", "Airings that started and were withdrawn.", ("channel",)),
+    "cues": Family("counter", "SCTE-35 cues, without their repeats.", ("channel", "kind")),
     "channel_state": Family("gauge", "1 for the state a channel is in.", ("channel", "state")),
     "detection_latency_seconds": Family(
         "histogram", "From an airing's beginning to its started event.", (), _LATENCY_BUCKETS_S
@@ -33,6 +34,7 @@ _OF_AUDIO = {
     "spooled_audio_seconds": Family("gauge", "Audio that waits on disk for the table.", ("channel",)),
 }
 _OF_WORK = {
+    "channel_pictures": Family("gauge", "1 if a channel's source brings pictures, 0 if only sound.", ("channel",)),
     "table_lookups": Family("counter", "Keys looked up in the table."),
     "processing_lag_seconds": Family("histogram", "From decoding a block to having handled it.", (), _LAG_BUCKETS_S),
     "stage_seconds": Family("histogram", "Time a stage took for one step of a channel.", ("stage",), _STAGE_BUCKETS_S),
@@ -63,6 +65,8 @@ class Metrics:
         if isinstance(event, HealthEvent):
             for state in get_args(State):
                 self.tally.put("channel_state", (event.channel, state), float(state == event.state))
+        elif isinstance(event, CueEvent):
+            self.tally.add("cues", (event.cue.channel, event.cue.kind))
         elif isinstance(event, LiveAiringEvent):
             if event.event == "started":
                 self.tally.observe("detection_latency_seconds", (), max(0.0, event.at - event.started_at))
@@ -72,12 +76,18 @@ class Metrics:
                 self.tally.add("retractions", (event.airing.channel,))
 
 
+def pictures_reported(measured: Values) -> dict[str, bool]:
+    """By channel, whether it brings pictures, for those of which `Metrics.drain` has news."""
+    return {labels[0]: bool(value) for (name, labels, _), value in measured.items() if name == "channel_pictures"}
+
+
 class ChannelMetrics:
     """All that a channel records. Its series exist from the start, so that `increase()` sees a first airing."""
 
     def __init__(self, metrics: Metrics, channel: str) -> None:
         self._tally, self._labels = metrics.tally, (channel,)
         self.published = metrics.published
+        self._pictures: bool | None = None
         self._tally.open(channel)
         for name in (*_OF_AUDIO, "retractions"):
             self._tally.add(name, self._labels, 0)
@@ -94,6 +104,11 @@ class ChannelMetrics:
     def new_pipeline(self) -> None:
         self._lookups = 0
         self._stage_s: dict[str, float] = {}
+
+    def showing(self, *, pictures: bool) -> None:
+        if pictures != self._pictures:
+            self._pictures = pictures
+            self._tally.put("channel_pictures", self._labels, float(pictures))
 
     def heard(self, seconds: float) -> None:
         self._tally.add("audio_seconds", self._labels, seconds)

@@ -11,8 +11,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from airtally.core.pictures import Pictures
 from airtally.errors import MediaError
 from airtally.media.samples import Gap, Samples
+from airtally.media.scene import Cue, Scene
 from airtally_workers.backoff import Backoff
 from airtally_workers.events import Cause
 from airtally_workers.metrics import ChannelMetrics
@@ -27,6 +29,8 @@ _STEADY_S = 10.0
 _HUNG_AFTER_S = 20.0
 """Sources give up by themselves well before this. One that does not is left behind, in its thread."""
 _MOST_ABANDONED = 8
+_MOST_CUES = 32
+"""That wait for a block to carry them."""
 _FLOOD_SPEED, _FLOOD_CREDIT_S = 100.0, 600.0
 """A source may run this far ahead of that many times real time, which leaves the other channels their share."""
 _DATES_FROM, _DATES_AHEAD_S = 946_684_800, 3600
@@ -159,8 +163,11 @@ class Reader:
             self._slow_a_flood(delivery)
             # Waiting lets a source that is ahead be held back; it is too short to make a live one fall behind.
             if not self._room.acquire(timeout=delivery.seconds / 2):
-                self._drop(delivery)
-                return
+                if not delivery.cues:
+                    self._drop(delivery)
+                    return
+                if not self._wait_for_room():
+                    return
         elif not self._wait_for_room():
             return
         if dropped := self._dropped:
@@ -186,7 +193,7 @@ class Reader:
         first = self._dropped or block
         count = len(block.samples) + (len(self._dropped.samples) if self._dropped else 0)
         nothing = np.broadcast_to(np.float32(0), count)
-        self._dropped = replace(first, samples=nothing, received_at=block.received_at, lost=_DROPPED)
+        self._dropped = replace(first, samples=nothing, received_at=block.received_at, lost=_DROPPED, pictures=None)
 
 
 class _Stamper:
@@ -196,11 +203,16 @@ class _Stamper:
         self.feed, self.rate = feed, rate
         self._samples = 0
         self._date: tuple[float, int] | None = None
+        self._cues: tuple[Cue, ...] = ()
 
     def stamp(self, signal: Signal) -> Block | Interrupted | None:
         match signal:
             case np.ndarray():
                 return self._block(signal) if len(signal) else None
+            case Scene(samples, pictures):
+                return self._block(samples, pictures) if len(samples) else None
+            case Cue():
+                self._cues = (*self._cues, signal)[-_MOST_CUES:]
             case Title(text):
                 self.feed = replace(self.feed, title=text)
             case Pace(lump_s):
@@ -213,8 +225,12 @@ class _Stamper:
                 return Interrupted(reason, time.monotonic())
         return None
 
-    def _block(self, samples: Samples) -> Block:
+    def _block(self, samples: Samples, pictures: Pictures | None = None) -> Block:
         aired_at = self._date[0] + (self._samples - self._date[1]) / self.rate if self._date else None
         into_s, self._samples = self._samples / self.rate, self._samples + len(samples)
-        lost = _LOST if isinstance(samples, Gap) else None
-        return Block(samples, self.rate, time.monotonic(), self.feed, into_s, aired_at, lost)
+        gap, now = isinstance(samples, Gap), time.monotonic()
+        if gap and not pictures:
+            self._cues = tuple(replace(cue, after_s=cue.after_s - len(samples) / self.rate) for cue in self._cues)
+            return Block(samples, self.rate, now, self.feed, into_s, aired_at, _LOST)
+        cues, self._cues = self._cues, ()
+        return Block(samples, self.rate, now, self.feed, into_s, aired_at, pictures=pictures, mute=gap, cues=cues)

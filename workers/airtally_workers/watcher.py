@@ -143,7 +143,7 @@ class Watcher:
             raise table
         if isinstance(table, Snapshot):
             self._rate = table.model.rate
-            if not table.record_count:
+            if not table.record_count and not table.video:
                 logger.warning("The catalogue is empty, so nothing can be found until `airtally add` is run.")
         self._table = table
         for running in self._running.values():

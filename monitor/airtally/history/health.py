@@ -22,7 +22,7 @@ class Change:
 
     @property
     def monitored(self) -> bool:
-        return self.state in ("live", "silent")
+        return self.state in ("live", "silent", "black", "frozen")
 
     def record(self) -> dict[str, object]:
         return vars(self) | {"at": rfc3339(self.at)}

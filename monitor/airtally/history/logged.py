@@ -1,10 +1,13 @@
-"""An airing as history holds it."""
+"""An airing and a cue as history holds them."""
 
 from dataclasses import dataclass
 
 from airtally.core.airing import Airing
 from airtally.history.times import rfc3339
 from airtally.records import airing_record
+
+REPEAT_S = 10.0
+_NAMELESS_REPEAT_S = 1.0
 
 
 @dataclass(frozen=True)
@@ -30,3 +33,25 @@ class LoggedAiring:
             "at_connection": self.at_connection,
             "stream_title": self.stream_title,
         }
+
+
+@dataclass(frozen=True)
+class LoggedCue:
+    """An SCTE-35 message. `takes_effect_at` is in seconds since the epoch, and `raw` is the message in Base64."""
+
+    channel: str
+    takes_effect_at: float
+    kind: str
+    event_id: int | None
+    duration_s: float | None
+    description: str
+    raw: str
+
+    def repeats(self, other: "LoggedCue") -> bool:
+        """Some encoders give every break the same id, so time has a say too."""
+        within_s = _NAMELESS_REPEAT_S if self.event_id is None else REPEAT_S
+        same = (self.kind, self.event_id, self.description) == (other.kind, other.event_id, other.description)
+        return same and abs(self.takes_effect_at - other.takes_effect_at) <= within_s
+
+    def record(self) -> dict[str, object]:
+        return vars(self) | {"takes_effect_at": rfc3339(self.takes_effect_at)}

@@ -11,10 +11,10 @@ from airtally.errors import AirtallyError
 
 @click.command("demo")
 def command() -> None:
-    """Watch a made-up station, with no set-up.
+    """Watch made-up radio and television, with no set-up.
 
-    Makes a few spots and a station, serves it on loopback and monitors it. Nothing is downloaded, and your
-    catalogue and Redis are left alone.
+    Makes a few spots and two stations, serves them on loopback and monitors them. Nothing is downloaded, and
+    your catalogue and Redis are left alone.
     """
     from rich.console import Console
 
@@ -28,5 +28,5 @@ def command() -> None:
         board = run_demo(Path(folder), console)
     console.out(f"\n{board.summary()}")
     if not all(map(board.is_right, board.items)):
-        raise AirtallyError("The demo did not report exactly what its station played. Please report this as a bug.")
+        raise AirtallyError("The demo did not report exactly what its stations played. Please report this as a bug.")
     console.out("\nNow with your own:\n  airtally add spots/\n  airtally watch kiss=http://HOST/stream.mp3")

@@ -1,1 +1,1 @@
-"""A made-up station, monitored through the real pipeline."""
+"""Made-up radio and television stations, monitored through the real pipeline."""

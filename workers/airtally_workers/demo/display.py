@@ -32,14 +32,15 @@ def open_display(console: Console, board: Scoreboard) -> Iterator[Display]:
 class _Lines:
     def __init__(self, console: Console, board: Scoreboard) -> None:
         self._console, self._board = console, board
-        self._coming = list(board.items)
+        self._coming = sorted(board.items, key=lambda item: item.start_s)
 
     def show(self, position_s: float, event: LiveAiringEvent | None) -> None:
         while self._coming and self._coming[0].start_s <= position_s:
             item = self._coming.pop(0)
-            self._console.out(f"{item.start_s:5.1f} s  station plays  {item.label}")
+            self._console.out(f"{item.start_s:5.1f} s  {item.channel}  {'plays':>9}  {item.label}")
         if event:
-            self._console.out(f"{position_s:5.1f} s  {event.event:>13}  {self._board.describe(event)}")
+            report = f"{event.event:>9}  {self._board.describe(event)}"
+            self._console.out(f"{position_s:5.1f} s  {event.airing.channel}  {report}")
 
 
 class _LiveTable:
@@ -53,6 +54,8 @@ class _LiveTable:
         table.add_column("The station plays")
         table.add_column("Airtally reports", min_width=42)
         for item in self._board.items:
+            if not item.start_s:
+                table.add_row("", "", item.channel, style="cyan")
             playing = item.start_s <= position_s < item.end_s
             table.add_row(
                 f"{position_s if playing else item.start_s:.1f} s",

@@ -11,15 +11,14 @@ from airtally.errors import AirtallyError
 from airtally.settings import Settings
 from airtally_workers.channel_config import ChannelConfig
 from airtally_workers.demo.display import open_display
-from airtally_workers.demo.programme import RATE, Programme, make_programme
+from airtally_workers.demo.programme import RADIO, RATE, TELEVISION, Programme, make_programme
 from airtally_workers.demo.scoreboard import Scoreboard
-from airtally_workers.demo.station import Recording, Station
+from airtally_workers.demo.station import Station
 from airtally_workers.events import Checkpoint, Event, HealthEvent, LiveAiringEvent
 from airtally_workers.metrics import Metrics
-from airtally_workers.pool.warm_up import warm_up
+from airtally_workers.pool.warm_up import WarmTable, warm_up
 from airtally_workers.watcher import Watcher
 
-_CHANNEL = "demo-fm"
 _REFRESH_S = 0.1
 _CONNECT_S = 30.0
 
@@ -30,16 +29,17 @@ def run_demo(folder: Path, console: Console) -> Scoreboard:
     """Everything is kept in `folder`: the settings come from neither the environment nor the user's home."""
     settings = Settings(home=folder)
     programme = make_programme()
-    recording = Recording.from_samples(programme.air, RATE)
     _catalogue(programme, settings)
-    names = [name for references in programme.references.values() for name in references]
+    names = [name for references in (programme.films, *programme.sounds.values()) for name in references]
     console.out(f"Catalogued three made-up ads and a song: {', '.join(names)}.")
-    with open_table(settings) as table, Station({_CHANNEL: recording}) as station:
+    with open_table(settings) as table, Station(programme.air) as station:
         warm_up(table.snapshot().model)
-        console.out(f"Watching {station.url(_CHANNEL)}, a live MP3 stream, for {recording.seconds:.0f} s.\n")
+        WarmTable(table.snapshot).snapshot()
+        console.out(f"Watching two live streams for {programme.air[RADIO].seconds:.0f} s:")
+        console.out(f"  {station.url(RADIO)}  radio, MP3\n  {station.url(TELEVISION)}  television, MPEG-TS\n")
         events: _Reports = queue.SimpleQueue()
         watcher = Watcher(table.snapshot, events.put, Metrics(), folder)
-        watcher.apply([ChannelConfig(_CHANNEL, station.url(_CHANNEL))])
+        watcher.apply([ChannelConfig(name, station.url(name)) for name in programme.air])
         with ThreadPoolExecutor(1) as pool:
             watching = pool.submit(watcher.run)
             watching.add_done_callback(lambda _: events.put(None))
@@ -52,15 +52,22 @@ def run_demo(folder: Path, console: Console) -> Scoreboard:
 
 def _catalogue(programme: Programme, settings: Settings) -> None:
     with Catalogue(settings) as catalogue:
-        for kind, references in programme.references.items():
+        for kind, references in programme.sounds.items():
             for name, samples in references.items():
                 catalogue.add_samples(samples, RATE, id=name, kind=kind)
+        for name, film in programme.films.items():
+            path = settings.home / f"{name}.ts"
+            path.write_bytes(b"".join(film.frames))
+            (addition,) = catalogue.add(path)
+            if addition.error:
+                raise AirtallyError(addition.error)
 
 
 def _follow(station: Station, programme: Programme, events: _Reports, watcher: Watcher, console: Console) -> Scoreboard:
-    if not station.wait_for_listeners(1, _CONNECT_S):
+    if not station.wait_for_listeners(len(programme.air), _CONNECT_S):
         raise AirtallyError("The demo could not connect to its own station. Does a firewall block 127.0.0.1?")
     board = Scoreboard(programme.items, station.go_on_air())
+    on_air = set(programme.air)
     with open_display(console, board) as display:
         while True:
             try:
@@ -74,4 +81,6 @@ def _follow(station: Station, programme: Programme, events: _Reports, watcher: W
                 board.record(event)
                 display.show(station.position_s, event)
             elif isinstance(event, HealthEvent) and event.state == "down":
-                watcher.stop()
+                on_air.discard(event.channel)
+                if not on_air:
+                    watcher.stop()

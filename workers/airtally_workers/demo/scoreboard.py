@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from airtally_workers.demo.programme import Item
 from airtally_workers.events import LiveAiringEvent
-from airtally_workers.sinks.console import verdict
+from airtally_workers.sinks.console import verdicts
 
 
 class Scoreboard:
@@ -24,8 +24,8 @@ class Scoreboard:
         return [event for event in self._latest.values() if event.event != "retracted" and self._item_of(event) is item]
 
     def is_right(self, item: Item) -> bool:
-        found = [(event.event, event.airing.reference, event.airing.complete) for event in self.found(item)]
-        return found == ([("ended", item.reference, item.complete)] if item.reference else [])
+        found = [(e.event, e.airing.reference, e.airing.complete, e.airing.matched) for e in self.found(item)]
+        return found == ([("ended", item.reference, item.complete, item.matched)] if item.reference else [])
 
     def describe(self, event: LiveAiringEvent) -> str:
         airing = event.airing
@@ -34,7 +34,7 @@ class Scoreboard:
         if event.event == "retracted":
             return f"{airing.reference}: retracted"
         start_s, end_s = event.started_at - self._on_air_at, event.ended_at - self._on_air_at
-        return f"{airing.reference}: {start_s:.1f}-{end_s:.1f} s, {verdict(airing)}"
+        return ", ".join([f"{airing.reference}: {start_s:.1f}-{end_s:.1f} s", *verdicts(airing)])
 
     def summary(self) -> str:
         known = [item for item in self.items if item.reference]
@@ -46,4 +46,5 @@ class Scoreboard:
 
     def _item_of(self, event: LiveAiringEvent) -> Item:
         middle_s = (event.started_at + event.ended_at) / 2 - self._on_air_at
-        return next((item for item in self.items if middle_s < item.end_s), self.items[-1])
+        items = [item for item in self.items if item.channel == event.airing.channel]
+        return next((item for item in items if middle_s < item.end_s), items[-1])

@@ -1,4 +1,4 @@
-"""A small radio server on loopback, for the demo, tests and benchmarks."""
+"""A small stream server on loopback, for the demo, tests and benchmarks."""
 
 import bisect
 import io
@@ -21,10 +21,11 @@ _SEND_EVERY_S = 0.05
 
 @dataclass(frozen=True)
 class Recording:
-    """MP3 frames, and how far into the recording each one ends."""
+    """The frames of a stream, MP3 unless said otherwise, and how far into the recording each one ends."""
 
     frames: list[bytes]
     ends_s: list[float]
+    content_type: str = "audio/mpeg"
 
     @classmethod
     def from_packets(cls, packets: Iterable["av.Packet[av.AudioStream]"]) -> Self:
@@ -102,7 +103,7 @@ class Station:
             listener.send_error(HTTPStatus.NOT_FOUND)
             return
         listener.send_response(HTTPStatus.OK)
-        listener.send_header("Content-Type", "audio/mpeg")
+        listener.send_header("Content-Type", recording.content_type)
         listener.end_headers()
         sent = bisect.bisect(recording.ends_s, self.position_s - self._burst_s)
         self._connections.release()

@@ -21,16 +21,17 @@ class WatchJob:
         from airtally.catalogue import TableRefusedError, open_table
         from airtally.errors import TableUnavailableError
         from airtally.models import default_model
-        from airtally_workers.pool.warm_up import warm_up
+        from airtally_workers.pool.warm_up import WarmTable, warm_up
         from airtally_workers.watcher import Watcher
 
         av.logging.set_level(av.logging.ERROR)
         with open_table(self.settings) as table:
+            snapshot = WarmTable(table.snapshot).snapshot
             try:
-                model = table.snapshot().model
+                model = snapshot().model
             except TableRefusedError:
                 raise
             except TableUnavailableError:  # The watcher reports that, and waits for it.
                 model = default_model("audio")
             warm_up(model)
-            yield Watcher(table.snapshot, report, metrics, self.settings.home / "spool" / "audio")
+            yield Watcher(snapshot, report, metrics, self.settings.home / "spool" / "audio")

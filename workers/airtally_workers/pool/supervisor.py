@@ -17,7 +17,7 @@ from airtally.parallel import usable_cores
 from airtally_workers.backoff import Backoff
 from airtally_workers.channel_config import ChannelConfig
 from airtally_workers.events import Checkpoint, Event, HealthEvent
-from airtally_workers.metrics import ChannelMetrics, Metrics
+from airtally_workers.metrics import ChannelMetrics, Metrics, pictures_reported
 from airtally_workers.pool.messages import Job, Message, Pulse, Refusal
 from airtally_workers.pool.placement import Group, Placement
 from airtally_workers.pool.process import Inbox, WorkerProcess
@@ -102,6 +102,7 @@ class Supervisor:
         try:
             while not self._stopping and not self._finished():
                 self._configure(ledger)
+                self._placement.settle(time.monotonic())
                 self._staff()
                 self._turn(ledger)
             self._posts.clear()
@@ -178,6 +179,7 @@ class Supervisor:
         if isinstance(message, Pulse):
             self._dropped.inc(message.dropped - (worker.pulse.dropped if worker.pulse else 0))
             self._metrics.tally.absorb(message.measured)
+            self._placement.learn(pictures_reported(message.measured), time.monotonic())
             self._has_worked = self._has_worked or message.serial > 0
             worker.note(message)
         elif isinstance(message, Refusal):

@@ -10,8 +10,9 @@ from zoneinfo import ZoneInfo
 
 from airtally.cli.output import printable
 from airtally.core.airing import Airing
+from airtally.history.logged import LoggedCue
 from airtally_workers.channel_config import ChannelConfig
-from airtally_workers.events import Event, HealthEvent, LiveAiringEvent, TitleEvent, event_record
+from airtally_workers.events import CueEvent, Event, HealthEvent, LiveAiringEvent, TitleEvent, event_record
 from airtally_workers.metrics import Metrics
 from airtally_workers.outlet import Outlet, write_line
 
@@ -74,6 +75,8 @@ class Lines:
             at, channel, word, detail = event.at, event.channel, str(event.state), event.reason or ""
         elif isinstance(event, TitleEvent):
             at, channel, word, detail = event.at, event.channel, "title", event.title
+        elif isinstance(event, CueEvent):
+            at, channel, word, detail = event.cue.takes_effect_at, event.cue.channel, "cue", _describe_cue(event.cue)
         else:
             at = event.ended_at if event.event in ("ended", "updated") else event.started_at
             channel, word, detail = event.airing.channel, event.event, _describe(event)
@@ -81,22 +84,27 @@ class Lines:
         return printable(f"{time:%Y-%m-%d %H:%M:%S %Z}  {channel:{self._width}}  {word:10}  {detail}".rstrip())
 
 
-def verdict(airing: Airing) -> str:
-    if airing.complete:
-        return "complete"
-    return f"{'not heard whole' if airing.complete is None else 'incomplete'} ({airing.coverage:.0%})"
+def verdicts(airing: Airing) -> list[str]:
+    """How much of it aired and, if pictures had a part in it, what matched."""
+    partly = f"{'not heard whole' if airing.complete is None else 'incomplete'} ({airing.coverage:.0%})"
+    matched = [] if airing.matched == "audio" else [f"matched {airing.matched}"]
+    return ["complete" if airing.complete else partly, *matched]
 
 
 def _describe(event: LiveAiringEvent) -> str:
     airing = event.airing
     parts = [f"{airing.kind} {_names(airing)}"]
     if event.event in ("ended", "updated"):
-        parts += [f"{event.ended_at - event.started_at:.1f} s", verdict(airing)]
+        parts += [f"{event.ended_at - event.started_at:.1f} s", *verdicts(airing)]
     if event.at_connection:
         parts.append("at connection")
     if event.superseded_by:
         parts.append(f"superseded by {event.superseded_by}")
     return ", ".join(parts)
+
+
+def _describe_cue(cue: LoggedCue) -> str:
+    return ", ".join(filter(None, (cue.kind, cue.duration_s and f"{cue.duration_s:.1f} s", cue.description)))
 
 
 def _names(airing: Airing) -> str:
