@@ -27,6 +27,8 @@ PARTS = (
     "training",
     "demo",
     "faults",
+    "television",
+    "tv_speed",
 )
 """Modules of `benchmarks.parts`. Each has `measure(bench)`, which yields rows, and text to print as it is."""
 
@@ -48,7 +50,8 @@ def _measure(name: str, options: argparse.Namespace) -> Iterator[Row | str]:
     yield f"\n== {name}: {(part.__doc__ or '').splitlines()[0]}"
     with tempfile.TemporaryDirectory(prefix="airtally-benchmark-") as scratch:
         sizes = options.hours, options.channels, options.days
-        bench = Bench(Yardstick(options.shared / "yardstick"), options.seeds, options.olaf, *sizes, Path(scratch))
+        given = options.seeds, options.olaf, options.vpdq, options.shared / "containers"
+        bench = Bench(Yardstick(options.shared / "yardstick"), *given, *sizes, Path(scratch))
         try:
             yield from part.measure(bench)
         except BenchmarkError as error:
@@ -60,6 +63,7 @@ def _options() -> argparse.Namespace:
     parser.add_argument("--only", type=_names, default=PARTS, metavar="PART,...", help=f"of {', '.join(PARTS)}")
     parser.add_argument("--shared", type=Path, default="../shared", help="holds yardstick/ (default: %(default)s)")
     parser.add_argument("--olaf", type=_absolute, metavar="BINARY", help="an olaf_core to compare CPU time with")
+    parser.add_argument("--vpdq", type=_absolute, metavar="PYTHON", help="one that has vpdq, to compare CPU time with")
     parser.add_argument(
         "--seeds", type=_numbers, default="1,2,3", help="speed and latency use the first (default: %(default)s)"
     )
@@ -71,8 +75,9 @@ def _options() -> argparse.Namespace:
         parser.error(f"there is no part {unknown[0]!r}; choose from {', '.join(PARTS)}")
     if not (options.shared / "yardstick").is_dir():
         parser.error(f"there is no yardstick in {options.shared}; give its parent folder with --shared")
-    if options.olaf and not options.olaf.is_file():
-        parser.error(f"{options.olaf} is not a file")
+    for program in options.olaf, options.vpdq:
+        if program and not program.is_file():
+            parser.error(f"{program} is not a file")
     if not 0 < options.hours < math.inf:
         parser.error("--hours must be above 0")
     if options.channels < 2 or not 0.05 <= options.days < math.inf:

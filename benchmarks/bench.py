@@ -13,6 +13,9 @@ class Bench:
     yardstick: Yardstick
     seeds: list[int]
     olaf: Path | None
+    vpdq: Path | None
+    """A Python interpreter that can import `vpdq`."""
+    containers: Path
     hours: float
     channels: int
     days: float

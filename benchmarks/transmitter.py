@@ -1,7 +1,7 @@
-"""A cheap radio server on loopback, in a process of its own so that it is not measured.
+"""A cheap stream server on loopback, in a process of its own so that it is not measured.
 
-`/live/SECONDS` plays a 128 kb/s MP3 round and round in real time, from that far in. `/brief` sends the next two
-seconds of it at once, and hangs up.
+`/live/SECONDS` plays a file of constant bit rate round and round in real time, from that far in.
+`/brief` sends the next two seconds of it at once, and hangs up.
 """
 
 import asyncio
@@ -37,9 +37,11 @@ def encode(path: Path, samples: NDArray[np.float32]) -> Path:
 
 
 @contextmanager
-def transmitting(path: Path) -> Iterator[str]:
+def transmitting(path: Path, bytes_a_second: int = _BYTES_A_SECOND) -> Iterator[str]:
     """Yields the server's URL."""
-    with subprocess.Popen([sys.executable, "-P", __file__, path], stdout=subprocess.PIPE) as process:
+    with subprocess.Popen(
+        [sys.executable, "-P", __file__, path, str(bytes_a_second)], stdout=subprocess.PIPE
+    ) as process:
         try:
             assert process.stdout
             yield f"http://127.0.0.1:{int(process.stdout.readline())}"
@@ -47,11 +49,11 @@ def transmitting(path: Path) -> Iterator[str]:
             process.kill()
 
 
-async def _serve(data: bytes) -> None:
+async def _serve(data: bytes, bytes_a_second: int, kind: str) -> None:
     twice, briefs = data * 2, itertools.count(0, _BURST_S)
 
     def between(from_s: float, to_s: float) -> bytes:
-        first, stop = int(from_s * _BYTES_A_SECOND), int(to_s * _BYTES_A_SECOND)
+        first, stop = int(from_s * bytes_a_second), int(to_s * bytes_a_second)
         return twice[first % len(data) : first % len(data) + stop - first]
 
     async def answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
@@ -60,7 +62,7 @@ async def _serve(data: bytes) -> None:
             from_s = next(briefs) if path == b"/brief" else float(path.rpartition(b"/")[2])
             sent_s = from_s + _BURST_S
             zero_at = time.monotonic() - sent_s
-            writer.write(b"HTTP/1.0 200 OK\r\nContent-Type: audio/mpeg\r\n\r\n" + between(from_s, sent_s))
+            writer.write(f"HTTP/1.0 200 OK\r\nContent-Type: {kind}\r\n\r\n".encode() + between(from_s, sent_s))
             while path != b"/brief":
                 await writer.drain()
                 await asyncio.sleep(_SEND_EVERY_S)
@@ -73,4 +75,5 @@ async def _serve(data: bytes) -> None:
 
 
 if __name__ == "__main__":
-    asyncio.run(_serve(Path(sys.argv[1]).read_bytes()))
+    file = Path(sys.argv[1])
+    asyncio.run(_serve(file.read_bytes(), int(sys.argv[2]), "video/mp2t" if file.suffix == ".ts" else "audio/mpeg"))

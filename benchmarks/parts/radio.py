@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator
 
 from tests.servers import RedisServer
 
+from benchmarks.accuracy import completeness
 from benchmarks.bench import Bench
 from benchmarks.command import Airtally, records
 from benchmarks.processes import Run
@@ -41,10 +42,7 @@ def _accuracy(tests: list[Test], scores: list[Scores]) -> Iterator[Row]:
     yield at_most("false airings on nothing", each("nothing", "false"), 0, "{}")
     yield at_most("error of an ad's start on clean, 95th percentile", each("clean", "ad_start_p95"), 0.05, "{:.3f} s")
     yield at_most("error of any end on clean, 95th percentile", each("clean", "end_p95"), 0.5, "{:.3f} s")
-    yield at_most("cut spots called whole", each("all", "cut_called_whole"), 0, "{}")
-    whole = [sum(row["kind"] == "ad" and row["complete"] == "1" for row in test.aired()) for test in tests]
-    shares = [wrong / count for wrong, count in zip(each("all", "whole_called_cut"), whole, strict=True)]
-    yield at_most("whole spots called cut", shares, 0.01, "{:.2%}")
+    yield from completeness(tests, scores)
 
 
 def _through_redis(bench: Bench, seed: int, test: Test, embedded: Run) -> Iterator[Row]:

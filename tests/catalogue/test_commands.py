@@ -44,6 +44,7 @@ def test_flags_outrank_the_sheet_and_its_mismatches_are_noted(airtally, spot, tm
     assert f"no row for {files[1]}" in result.stderr
     metadata = {"isci": "1E5", "campaign": "Spring", "url": "a=b"}
     assert airtally("list", "--json").records[0] == {
+        "media": ["audio"],
         "id": "0042",
         "kind": "music",
         "duration": 5.0,
@@ -56,7 +57,7 @@ def test_flags_outrank_the_sheet_and_its_mismatches_are_noted(airtally, spot, tm
 def test_list_and_remove_speak_to_people(airtally, spot):
     assert "no references" in airtally("list").stderr
     assert "b, an alias of a" in airtally("add", spot("a.wav", 1), spot("b.wav", 1), "--title", "[b]Sale").stdout
-    assert airtally("list").stdout.splitlines()[1].split() == ["a", "ad", "5.0", "1", "b", "[b]Sale"]
+    assert airtally("list").stdout.splitlines()[1].split() == ["a", "ad", "audio", "5.0", "1", "b", "[b]Sale"]
     assert airtally("remove", "a").stdout == "Removed a\n"
     assert airtally("remove", "a").exit_code == 1
     assert airtally("reindex", "--json").records[0]["references"] == 1

@@ -2,6 +2,7 @@ import pytest
 
 from airtally.catalogue import Catalogue, CatalogueError, keeper, open_table, reindexing
 from airtally.catalogue import catalogue as catalogue_module
+from airtally.catalogue.coding import Models
 from airtally.errors import MediaError
 from airtally.models import default_model
 from stock import entries
@@ -93,7 +94,7 @@ def test_codes_made_before_a_move_are_refused_after_it(catalogue, spot, other_mo
     catalogue.add(spot("a.wav", 1))
     old = catalogue.model()
     catalogue.reindex(other_model)
-    monkeypatch.setattr(keeper.Keeper, "model", lambda *_: old)
+    monkeypatch.setattr(keeper.Keeper, "models", lambda _: Models(audio=old))
     with pytest.raises(CatalogueError, match="refuses codes"):
         catalogue.add(spot("b.wav", 2))
     assert [reference.id for reference in catalogue.references()] == ["a"]
