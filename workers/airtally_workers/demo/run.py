@@ -30,7 +30,7 @@ def run_demo(folder: Path, console: Console) -> Scoreboard:
     settings = Settings(home=folder)
     programme = make_programme()
     _catalogue(programme, settings)
-    names = [name for references in (programme.films, *programme.sounds.values()) for name in references]
+    names = [*programme.films, *(name for references in programme.sounds.values() for name in references)]
     console.out(f"Catalogued three made-up ads and a song: {', '.join(names)}.")
     with open_table(settings) as table, Station(programme.air) as station:
         warm_up(table.snapshot().model)

@@ -44,6 +44,7 @@ def warm_up(model: Model) -> None:
     air = np.concatenate([synth.speech(2, _SECONDS, _STREAM_RATE), synth.spot(1, _SECONDS, _STREAM_RATE)] * 2)
     frames = iter(Recording.from_samples(air, _STREAM_RATE).frames)
     for samples in decode_bytes(lambda _: next(frames, b""), model.rate):
+        assert isinstance(samples, np.ndarray)
         pipeline.feed(samples)
     pipeline.finish()
 

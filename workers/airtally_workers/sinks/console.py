@@ -104,7 +104,8 @@ def _describe(event: LiveAiringEvent) -> str:
 
 
 def _describe_cue(cue: LoggedCue) -> str:
-    return ", ".join(filter(None, (cue.kind, cue.duration_s and f"{cue.duration_s:.1f} s", cue.description)))
+    length = f"{cue.duration_s:.1f} s" if cue.duration_s else None
+    return ", ".join(filter(None, (cue.kind, length, cue.description)))
 
 
 def _names(airing: Airing) -> str:
