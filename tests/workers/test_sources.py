@@ -1,12 +1,13 @@
 import base64
 import io
 import json
+import re
 import subprocess
 import threading
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import sounds
@@ -88,6 +89,7 @@ def test_frames_are_found_after_any_bytes(encoded, prefix, junk):
     opening = sniff(b"\0" + head + frames)
     assert opening.format == "frames"
     assert opening.offset <= 1 + len(head) + sniff(frames).offset
+    assume(not re.match(rb"(\xef\xbb\xbf)?\s*(<|#|\[|http)", head, re.IGNORECASE))  # A page or a playlist is refused.
     assert sniff(head[:10]) is None
 
 

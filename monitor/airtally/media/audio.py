@@ -121,9 +121,13 @@ class AudioDecoder:
         """Yields a `Gap` up to a position that pictures have reached. Sound that comes later goes by their clock."""
         self._skip(0.0)
         self._lost_s += max(0.0, until_s - self.position_s)
-        self._due_s = self.position_s - offset_s
+        self.set_clock(offset_s)
         self._fill_lost(min_gap_s=0.0)
         return self._take()
+
+    def set_clock(self, offset_s: float) -> None:
+        """Takes `offset_s` from another witness than the packets."""
+        self._due_s = self.position_s - self._doubtful_s - offset_s
 
     def new_clock(self) -> None:
         """The next packet follows the last, whatever its timestamp."""

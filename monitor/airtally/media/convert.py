@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 
+import av
 import numpy as np
 
 from airtally.errors import MediaError
 from airtally.media.downmix import Downmixer
 from airtally.media.resample import Resampler
 from airtally.media.samples import Samples
+from airtally.media.shrink import shrink
 
 MIN_RATE, MAX_RATE = 1_000, 768_000
 
@@ -33,5 +35,6 @@ class Converter:
 
 def load_kernels() -> None:
     """Call before forking, so that the workers share the compiled code instead of each loading it."""
+    shrink(av.VideoFrame(16, 16, "yuv420p"))
     converter = Converter(2 * MIN_RATE, ("FL", "FR"), MIN_RATE)
     converter.feed([np.zeros(1, np.float32)] * 2)

@@ -6,8 +6,10 @@ and no connection, so nothing that a server sends can make it do so.
 """
 
 import io
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
+from typing import Any
 
 import av
 from av.container import InputContainer
@@ -25,6 +27,7 @@ from airtally.media.transport import TransportSplitter
 _OPTIONS = {"probesize": "8192", "analyzeduration": "100000", "protocol_whitelist": "none", "ignore_editlist": "1"}
 _SHORTEST_LINK_BYTES = 3 * 188  # Anything less is a transport stream's tables alone.
 _TELLING_BYTES = 2048
+_PACKED_STAMP = re.compile(rb"transportStreamTimestamp\0(.{8})", re.DOTALL)  # RFC 8216 3.4.
 _FRAME_DECODERS = {"mp2": "mp2float", "mp3": "mp3float", "aac": "aac"}
 
 Found = Callable[[Sequence[Track], Track], None]
@@ -96,7 +99,10 @@ class Demuxer:
         self._segment_format = opening.format
         if opening.format == FRAMES:
             # The tag is left on, since a frame begun in the last piece may end between it and the first whole one.
+            start_s = self._decoder.sound.position_s
             yield from self._decode_frames(data)
+            if stamp := _PACKED_STAMP.search(data, 0, opening.offset):
+                self._decoder.sound.set_clock(start_s - int.from_bytes(stamp[1]) / 90_000)
             return
         data = data[opening.offset :]
         for link in self._transport.segment(data) if opening.format == "mpegts" else [data]:
@@ -151,7 +157,8 @@ class Demuxer:
         self._prepare(sound, picture, continued)
         decoder, feed, codec = self._decoder, self._decoder.sound.feed, self._codec
         try:
-            for packet in container.demux(read):
+            packets: Iterator[av.Packet[Any]] = container.demux(read)
+            for packet in packets:
                 if picture is None or packet.stream is sound:
                     # The empty packet at the end drains the codec for good.
                     if (not continued or packet.size) and (blocks := feed(packet, codec)):
@@ -177,7 +184,7 @@ class Demuxer:
             key = picture.codec_context.name, picture.codec_context.extradata
             if not (continued and key == self._picture_key):
                 self._picture_codec, self._picture_key = picture.codec_context, key
-            self._decoder.expect_pictures(with_sound=sound is not None)
+            self._decoder.expect_pictures(with_sound=sound is not None or not self._selection.sound)
 
     def _decode_frames(self, data: bytes) -> Iterator[Block]:
         for run in self._frames.feed(data):

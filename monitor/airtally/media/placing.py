@@ -7,6 +7,7 @@ timestamps the pictures wait, still compressed, until the sound has leapt too. I
 import math
 from collections import deque
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 import av
@@ -15,6 +16,8 @@ from airtally.media.audio import WRAP_S, AudioDecoder
 from airtally.media.video import duration_s
 
 _STEP_S = 1.0  # Frames are sent out of order, but never by this much.
+_WITNESSES = 3  # Packets that must come before a leap is believed.
+_ALONE_S = 10.0
 _DRIFT_S = 0.25
 _MAX_WAITING_BYTES = 64 * 1024 * 1024
 _MAX_FPS = 120
@@ -32,7 +35,8 @@ class Placer:
         """From the pictures' timestamps to the timeline, give or take whole wraps."""
         self.position_s = 0.0
         """Of the latest packet."""
-        self._furthest_s = 0.0
+        self.end_s = 0.0
+        """Of the furthest packet."""
         self._sound = sound
         self._waiting: deque[Coded] = deque()
         self._waiting_bytes = 0
@@ -53,9 +57,9 @@ class Placer:
             coded, stray = self._waiting[0], False
             if self._follows(coded):
                 self._keep_in_step(coded, patience_s)
-            elif len(self._waiting) == 1 and not last:
+            elif len(self._waiting) <= _WITNESSES and not last:
                 return
-            elif len(self._waiting) > 1 and self._follows(self._waiting[1]):
+            elif self._is_stray(coded):
                 stray = True
             elif self._fits_sound(coded, patience_s):
                 self.offset_s = self._sound.offset_s
@@ -66,7 +70,7 @@ class Placer:
             self._waiting_bytes -= self._waiting.popleft().packet.size
             if not stray:
                 self.position_s = self.locate(coded.stamp_s, self.offset_s)
-                self._furthest_s = max(self._furthest_s, self.position_s)
+                self.end_s = max(self.end_s, self.position_s + duration_s(coded.packet))
             yield coded, None if stray else self.position_s
 
     def locate(self, stamp_s: float, offset_s: float) -> float:
@@ -75,6 +79,15 @@ class Placer:
 
     def _follows(self, coded: Coded) -> bool:
         return abs(self.locate(coded.stamp_s, self.offset_s) - self.position_s) <= _STEP_S
+
+    def _is_stray(self, coded: Coded) -> bool:
+        """Whether the packets after this one go on as before it, or it is far from all its neighbours."""
+        later = list(islice(self._waiting, 1, 1 + _WITNESSES))
+        neighbours_s = [each.stamp_s for each in later]
+        if not math.isnan(self.offset_s):
+            neighbours_s.append(self.position_s - self.offset_s)
+        apart_s = min((abs(math.remainder(each - coded.stamp_s, WRAP_S)) for each in neighbours_s), default=0.0)
+        return any(map(self._follows, later)) or apart_s > _ALONE_S + duration_s(coded.packet)
 
     def _fits_sound(self, coded: Coded, patience_s: float) -> bool:
         at_s = self.locate(coded.stamp_s, self._sound.offset_s)
@@ -101,4 +114,4 @@ class Placer:
             # What an edit list cuts from the start has negative timestamps.
             self.offset_s = self._sound.position_s - (0.0 if coded.packet.is_discard else coded.stamp_s)
         elif not 0 < self.locate(coded.stamp_s, self.offset_s) - self.position_s <= self._sound.max_gap_s:
-            self.offset_s = self._furthest_s + duration_s(coded.packet) - coded.stamp_s
+            self.offset_s = max(self.end_s, self._sound.position_s) - coded.stamp_s

@@ -102,7 +102,7 @@ class Tables:
                 self._partial[pid] = data
                 break
             section, data = data[:size], data[size:]
-            if size >= 12 and section[5] & 1 and _checksum(section[:-4]) == section[-4:]:
+            if size >= 12 and section[5] & 1 and checksum(section[:-4]) == section[-4:]:
                 changed |= self._take(pid, section[:-4])
         return changed
 
@@ -143,7 +143,7 @@ def _length(data: bytes, at: int) -> int:
     return int.from_bytes(data[at : at + 2]) & 0xFFF
 
 
-def _checksum(data: bytes) -> bytes:
+def checksum(data: bytes) -> bytes:
     """MPEG's CRC is zlib's with every byte mirrored and no final inversion."""
     return (zlib.crc32(data.translate(_REVERSED)) ^ 0xFFFFFFFF).to_bytes(4, "little").translate(_REVERSED)
 
@@ -188,7 +188,7 @@ def _service_names(body: bytes) -> Iterator[tuple[int, str]]:
 
 def _packets(pid: int, table: int, body: bytes) -> bytes:
     section = bytes([table]) + (0xB000 | len(body) + 9).to_bytes(2) + b"\0\1\xc1\0\0" + body
-    data, room = b"\0" + section + _checksum(section), PACKET_BYTES - 4
+    data, room = b"\0" + section + checksum(section), PACKET_BYTES - 4
     return b"".join(
         b"G" + ((not at) << 14 | pid).to_bytes(2) + bytes([0x10 | n % 16]) + data[at : at + room].ljust(room, b"\xff")
         for n, at in enumerate(range(0, len(data), room))

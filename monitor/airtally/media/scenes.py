@@ -9,18 +9,22 @@ Invariants:
 import math
 from collections import deque
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import av
 import numpy as np
 
 from airtally.core.pictures import FPS, Frames, Pictures
 from airtally.media.audio import AudioDecoder
+from airtally.media.cues import read_splice
 from airtally.media.placing import Placer
 from airtally.media.samples import Samples
 from airtally.media.scene import Cue, Scene
 from airtally.media.video import PictureDecoder
 
 Block = Samples | Scene | Cue
+
+_MAX_NOTICE_S = 600.0  # A splice that is further off is on some other clock, and is taken to be immediate.
 
 
 class SceneDecoder:
@@ -34,6 +38,12 @@ class SceneDecoder:
         self._placer = Placer(sound)
         self._has_pictures, self._has_sound = False, True
         self._blocks: deque[Samples] = deque()
+        self._last_message = b""
+
+    @property
+    def position_s(self) -> float:
+        """How much has been fed, whether or not it has come out yet."""
+        return self.sound.position_s if self._has_sound else max(self.sound.position_s, self._placer.end_s)
 
     def expect_pictures(self, with_sound: bool) -> None:
         self._has_pictures, self._has_sound = True, with_sound
@@ -50,11 +60,21 @@ class SceneDecoder:
         return self._advance()
 
     def add_cue(self, message: bytes) -> list[Cue]:
-        return []
+        """Splice messages are sent several times over, and a repeat is passed over."""
+        if message == self._last_message or (splice := read_splice(message)) is None:
+            return []
+        self._last_message = message
+        cue, stamp_s = splice
+        placer, at_s = self._placer, math.nan
+        if stamp_s is not None:
+            at_s = placer.locate(stamp_s, self.sound.offset_s if math.isnan(placer.offset_s) else placer.offset_s)
+        if not abs(at_s - placer.position_s) <= _MAX_NOTICE_S:
+            at_s = placer.position_s
+        return [replace(cue, after_s=at_s - self.emitted / self.sound.rate)]
 
     def skip(self, seconds: float) -> Sequence[Samples | Scene]:
         """Takes the news that this much was lost. Timestamps start afresh after it."""
-        return self.add_sound(self.sound.skip(seconds))
+        return self.add_sound(self.sound.skip(seconds + (self.position_s - self.sound.position_s)))
 
     def flush(self) -> Sequence[Samples | Scene]:
         """All that was held back, at the end."""

@@ -3,6 +3,8 @@
 Each pixel is the exact mean of the area that it covers, so neither fine detail nor the combing of interlace aliases.
 """
 
+from typing import Any
+
 import av
 import numpy as np
 from av.video.reformatter import ColorRange
@@ -15,7 +17,7 @@ _BLACK, _WHITE = 16, 235  # Of broadcast's limited range, at 8 bits.
 
 
 @summing_kernel
-def _area_means(plane: NDArray[np.uint8 | np.uint16], width: int, black: float, gain: float, out: Frames) -> None:
+def _area_means(plane: NDArray[Any], width: int, black: float, gain: float, out: Frames) -> None:
     """`plane` has shape (height, stride), and the first `width` of each row are the picture."""
     height = len(plane)
     rows, columns = out.shape

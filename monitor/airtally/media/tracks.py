@@ -33,12 +33,14 @@ class Track:
 class Selection:
     """`audio_track` is a language, or a number counted from 1 among the programme's sound tracks.
 
-    With `pictures`, the programme's pictures and cues are read too, and it need not have sound.
+    With `pictures`, the programme's pictures and cues are read too, and it need not have sound. Without `sound`, they
+    alone are read, because the sound comes from elsewhere.
     """
 
     programme: int | None = None
     audio_track: int | str | None = None
     pictures: bool = False
+    sound: bool = True
 
     def companions(self, tracks: Sequence[Track], chosen: Track) -> list[Track]:
         """What is read beside the chosen track: its programme's pictures, and their cues."""
@@ -56,8 +58,10 @@ class Selection:
         if self.pictures and self.audio_track is None:
             meant = [track for track in tracks if self.programme is None or track.programme in (None, self.programme)]
             pictures = [track for track in meant if track.kind == "video"]
-            if pictures and not any(track.kind == "audio" for track in meant):
+            if pictures and not (self.sound and any(track.kind == "audio" for track in meant)):
                 return pictures[:1]
+        if not self.sound:
+            raise TrackError("there is no picture track")
         if not sound:
             held = ", ".join(dict.fromkeys(f"{track.codec} {track.kind}" for track in tracks))
             raise TrackError(f"there is no sound track{f', only {held}' if held else ''}")

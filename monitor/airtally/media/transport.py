@@ -123,7 +123,7 @@ class TransportSplitter:
             raise MediaError(f"the {'sound' if self._track.kind == 'audio' else 'picture'} is scrambled")
         for pid, _ in self._passed[1:]:
             own |= pids == pid
-        return packets[own & clear].tobytes()
+        return bytes(packets[own & clear])
 
     def _choose(self, last_chance: bool) -> list[bytes | None]:
         tracks = self._tables.tracks()

@@ -107,11 +107,12 @@ class PictureDecoder:
 
 def duration_s(packet: "av.Packet[av.VideoStream]") -> float:
     """Within reason, and a guess if the container does not say."""
-    stated_s = float(packet.duration * packet.time_base) if packet.duration and packet.time_base else 0.0
+    base = packet.time_base
+    stated_s = (packet.duration or 0) * base.numerator / base.denominator if base else 0.0
     return stated_s if 0 < stated_s <= 60 else 0.04
 
 
 def _economise(codec: av.VideoCodecContext) -> None:
-    """What these leave out is far finer than a pixel of the small frame."""
+    """What the loop filter smooths is far finer than a pixel of the small frame."""
     codec.thread_count = 1
-    codec.options = {"skip_loop_filter": "all", "flags2": "+fast"}
+    codec.options = {"skip_loop_filter": "all"}

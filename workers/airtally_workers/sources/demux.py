@@ -38,7 +38,7 @@ def decode_bytes(
     """Decodes a stream in any known format, and returns when it ends.
 
     `read(n)` returns up to n bytes once it has any, returns none at the end, and may raise `MediaError`; it must give
-    up by itself when nothing comes. Bytes that bring no sound for `stall_s` raise `StalledError`.
+    up by itself when nothing comes. Bytes that bring neither sound nor pictures for `stall_s` raise `StalledError`.
     """
     decoder, watch, turn = live_decoder(rate), _Watch(stall_s), Turn()
 
@@ -79,7 +79,9 @@ def is_air(block: Block) -> bool:
 
 
 def selection_of(channel: ChannelConfig | None) -> Selection:
-    return Selection(channel.programme, channel.audio_track) if channel else Selection()
+    if channel is None:
+        return Selection(pictures=True)
+    return Selection(channel.programme, channel.audio_track, pictures=not channel.sound_only)
 
 
 def report_tracks(tracks: Sequence[Track], chosen: Track) -> None:

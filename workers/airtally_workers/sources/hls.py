@@ -23,6 +23,7 @@ from airtally_workers.sources.playlists import (
     parse_hls,
     text_of,
 )
+from airtally_workers.sources.rendition import PictureRendition
 from airtally_workers.sources.segments import SegmentFetcher
 from airtally_workers.sources.signal import Break, Dated, Pace, Signal, StalledError
 
@@ -41,6 +42,7 @@ class HlsConnection:
         self._fetcher = SegmentFetcher(client, stall_s)
         self._decoder = live_decoder(rate, _BLOCK_S)
         self._master: MasterPlaylist | None = None
+        self._pictures: PictureRendition | None = None
         self._turn = Turn()
         self._began = self._had_sound = False
         self._retried: int | None = None
@@ -54,6 +56,11 @@ class HlsConnection:
         if isinstance(playlist, MasterPlaylist):
             self._master, playlist = playlist, self._open_variant(playlist.urls[:_MAX_VARIANTS_TRIED])
         muxed = replace(self._selection, audio_track=None) if self._master and self._master.chosen else self._selection
+        if self._master and (urls := self._master.picture_urls[:_MAX_VARIANTS_TRIED]):
+            muxed = replace(muxed, pictures=False)
+            self._pictures = PictureRendition(
+                urls, self._load, SegmentFetcher(self._client, self._stall_s), self._decoder
+            )
         try:
             yield from self._follow(playlist, Demuxer(self._decoder, muxed, self._found))
         except MediaError:
@@ -125,17 +132,19 @@ class HlsConnection:
             if missed_s is None:
                 yield Break("the playlist's numbering started afresh")
         self._began = True
-        start_s = self._decoder.sound.position_s
+        start_s, frames = self._decoder.position_s, self._decoder.pictures.decoded
         if segment.aired_at is not None:
             yield Dated(segment.aired_at - (start_s - self._decoder.emitted / self._rate))
+        if self._pictures:
+            yield from self._pictures.accompany(segment, playlist, afresh=missed_s != 0)
         if data is not None:
             fault = yield from self._decode(data, demuxer)
         self._bookmark.advance(segment, data)
-        heard_s = self._decoder.sound.position_s - start_s
+        heard_s = self._decoder.position_s - start_s
         if not heard_s or segment.duration_s - heard_s > _SHORTFALL_S:
             demuxer.interrupt()
             yield from self._decoder.skip(segment.duration_s - heard_s)
-        self._judge(None if heard_s else fault, playlist)
+        self._judge(None if heard_s or self._decoder.pictures.decoded > frames else fault, playlist)
         return True
 
     def _decode(self, data: bytes, demuxer: Demuxer) -> Generator[Signal, None, str]:

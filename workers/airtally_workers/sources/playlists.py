@@ -18,6 +18,8 @@ MAX_PLAYLIST_BYTES = 4 * 1024 * 1024
 _MAX_SEGMENT_S = 600.0
 _ADEQUATE_BPS = 48_000  # Below this, codecs discard the detail that fingerprints are made of.
 _AUDIO_CODECS = re.compile(r"mp4a|ac-3|ec-3|opus|flac|mp3|alac", re.IGNORECASE)
+_ADEQUATE_LINES = 216
+_VIDEO_CODECS = re.compile(r"avc[13]|hvc1|hev1|dvh[1e]|av01|vp09|mp4v", re.IGNORECASE)
 _PLS_ENTRY = re.compile(r"^[ \t]*File\d{1,6}[ \t]*=[ \t]*(\S.*?)[ \t]*$", re.IGNORECASE | re.MULTILINE)
 _HLS_TAG = re.compile(r"^[ \t]*#EXT-X-(TARGETDURATION|STREAM-INF|MEDIA-SEQUENCE)", re.MULTILINE)
 
@@ -58,11 +60,15 @@ class MediaPlaylist:
 
 @dataclass(frozen=True)
 class MasterPlaylist:
-    """`urls` lead to the wanted sound, cheapest first. `renditions` are the tracks that it was chosen from."""
+    """`urls` lead to the wanted sound, cheapest first. `renditions` are the tracks that it was chosen from.
+
+    `picture_urls` lead to the wanted pictures, if those come apart from the sound.
+    """
 
     urls: list[str]
     renditions: list[Track]
     chosen: Track | None
+    picture_urls: list[str]
 
 
 def text_of(body: bytes) -> str:
@@ -112,13 +118,16 @@ def _master(parsed: dict[str, Any], url: str, selection: Selection) -> MasterPla
         if media.get("type") == "AUDIO":
             groups.setdefault(media["group_id"], []).append(media)
 
-    def rank(variant: dict[str, Any]) -> tuple[bool, bool, int]:
+    def rank(variant: dict[str, Any]) -> tuple[int, ...]:
         info = variant["stream_info"]
         group, bps = groups.get(info.get("audio"), []), info.get("bandwidth", 0)
         mute = not group and "codecs" in info and not _AUDIO_CODECS.search(info["codecs"])
         # The bandwidth counts pictures, which are not fetched where the sound has a playlist of its own.
         apart = any("uri" in media for media in group)
-        return mute, not apart, bps if bps >= _ADEQUATE_BPS else 2**62 - bps
+        if selection.pictures and _has_pictures(info):
+            lines = _lines(info) or _ADEQUATE_LINES
+            return mute, -1, max(0, _ADEQUATE_LINES - lines), lines, bps
+        return mute, not apart, not apart and _has_pictures(info), bps if bps >= _ADEQUATE_BPS else 2**62 - bps
 
     variants = sorted(parsed["playlists"], key=rank)
     first = groups.get(variants[0]["stream_info"].get("audio"), [])
@@ -131,7 +140,19 @@ def _master(parsed: dict[str, Any], url: str, selection: Selection) -> MasterPla
             uris.append(variant["uri"])
         elif chosen.id < len(group) and _rendition(group[chosen.id], chosen.id).language == chosen.language:
             uris.append(group[chosen.id].get("uri", variant["uri"]))
-    return MasterPlaylist([urljoin(url, uri) for uri in dict.fromkeys(uris)], renditions, chosen)
+    apart = selection.pictures and uris[0] != variants[0]["uri"]
+    pictures = [urljoin(url, each["uri"]) for each in variants if apart and _has_pictures(each["stream_info"])]
+    return MasterPlaylist([urljoin(url, uri) for uri in dict.fromkeys(uris)], renditions, chosen, pictures)
+
+
+def _has_pictures(info: dict[str, Any]) -> bool:
+    return bool(_lines(info) or _VIDEO_CODECS.search(info.get("codecs", "")))
+
+
+def _lines(info: dict[str, Any]) -> int:
+    """0 if the variant does not say."""
+    lines = info.get("resolution", "").strip('"').lower().partition("x")[2]
+    return int(lines) if lines.isdecimal() else 0
 
 
 def _rendition(media: dict[str, str], number: int) -> Track:

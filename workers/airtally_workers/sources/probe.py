@@ -8,9 +8,10 @@ import numpy as np
 
 from airtally.errors import MediaError
 from airtally.media.samples import Gap
+from airtally.media.scene import Scene
 from airtally.media.tracks import Track
 from airtally_workers.channel_config import ChannelConfig
-from airtally_workers.sources.demux import track_listener
+from airtally_workers.sources.demux import is_air, track_listener
 from airtally_workers.sources.factory import open_source
 from airtally_workers.sources.signal import Title
 
@@ -27,7 +28,7 @@ class Findings:
 
 
 def probe(channel: ChannelConfig) -> Findings:
-    """Raises `MediaError` if no sound comes."""
+    """Raises `MediaError` if neither sound nor pictures come."""
     findings, samples = Findings(), 0
 
     def found(tracks: Sequence[Track], chosen: Track) -> None:
@@ -39,6 +40,8 @@ def probe(channel: ChannelConfig) -> Findings:
             for signal in signals:
                 if isinstance(signal, Title):
                     findings.title = signal.text
+                elif isinstance(signal, Scene) and is_air(signal):
+                    samples += len(signal.samples)
                 elif isinstance(signal, np.ndarray) and not isinstance(signal, Gap):
                     samples += len(signal)
                 if samples >= _LISTEN_S * _RATE:

@@ -14,7 +14,7 @@ from collections.abc import Generator
 from contextlib import suppress
 
 from airtally.errors import MediaError
-from airtally.media.samples import Samples
+from airtally.media.scenes import Block
 from airtally_workers.channel_config import ChannelConfig
 from airtally_workers.sources import STALL_S
 from airtally_workers.sources.demux import decode_bytes
@@ -59,7 +59,7 @@ class _Pump:
 
     def __init__(self, descriptor: int, rate: int, channel: ChannelConfig) -> None:
         self.rate = rate
-        self.items: queue.Queue[Samples | Exception] = queue.Queue(_QUEUED_BLOCKS)
+        self.items: queue.Queue[Block | Exception] = queue.Queue(_QUEUED_BLOCKS)
         self.stopping = threading.Event()
         self._descriptor = descriptor
         self._ended = False
@@ -94,7 +94,7 @@ class _Pump:
                 return data
         return b""
 
-    def _put(self, item: Samples | Exception) -> None:
+    def _put(self, item: Block | Exception) -> None:
         while not self.stopping.is_set():
             with suppress(queue.Full):
                 self.items.put(item, timeout=_POLL_S)
