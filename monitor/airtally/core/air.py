@@ -66,7 +66,7 @@ def similarity(air: NDArray[np.uint32], at: int, records: NDArray[np.uint32], in
     return float((np.int64(air[row, WEIGHT]) - 2 * distance) * np.int64(air[row, SCALE]) * (1 / _SCALE_UNIT))
 
 
-@inlined
+@helper
 def foreground_similarity(air: NDArray[np.uint32], at: int, records: NDArray[np.uint32], index: int) -> float:
     """The same, over the bytes of the code that the reference marks as its foreground."""
     marks = records[index, CODE_WORDS] >> FOREGROUND_SHIFT

@@ -86,17 +86,20 @@ def _colour_bars(features: NDArray[np.int16]) -> NDArray[np.bool_]:
 
 
 def _records(model: Model, features: NDArray[np.int16], shown: NDArray[np.bool_]) -> NDArray[np.uint32]:
-    soft, frames = model.encoder.soft_bits(integral_image(features)), model.slice_frames
+    assert isinstance(model.features, VideoFeatures)
+    soft, frames = model.encoder.soft_bits(integral_image(model.features.level(features))), model.slice_frames
     centres = slice(frames // 2, frames // 2 + soft.shape[1])
     packed = np.empty((soft.shape[1], air.AIR_WORDS), np.uint32)
     air.pack(soft, shown[centres].astype(np.float32), packed)
     change = motion(features, frames)
     in_time = np.repeat(model.encoder.filters[:, 0, 2] > 1, model.encoder.bits_per_filter).reshape(-1, 8).any(axis=1)
-    foreground = int(in_time @ (1 << np.arange(len(in_time)))) << FOREGROUND_SHIFT
-    marks = TELLING | np.where(contrast(features[centres]) > _VISIBLE, AUDIBLE, 0)
-    marks |= np.where(change > _MOVING, firmest_keys(model, soft), 0) | np.where(
-        change > _LIVELY, LIVELY | foreground, 0
+    # What matters most in a lively slice is how it moves, and in a calm one what it shows.
+    foreground, background = (
+        int(part @ (1 << np.arange(len(part)))) << FOREGROUND_SHIFT for part in (in_time, ~in_time)
     )
+    marks = TELLING | np.where(contrast(features[centres]) > _VISIBLE, AUDIBLE, 0)
+    marks |= np.where(change > _MOVING, firmest_keys(model, soft), 0)
+    marks |= np.where(change > _LIVELY, LIVELY | foreground, background)
     records = np.empty((len(packed), RECORD_WORDS), np.uint32)
     # In a still, the bits that look at motion are the encoder's noise. Cleared, they are the same in every copy.
     records[:, :CODE_WORDS] = packed[:, :CODE_WORDS]

@@ -11,6 +11,7 @@ from airtally_models.jit import helper, kernel
 
 PER_LEVEL = 8
 """Features count in this fraction of a grey level."""
+_USUAL_CONTRAST, _LEAST_CONTRAST = 50, 8
 FULL_FRAME = (0.0, 0.0, float(WIDTH), float(HEIGHT), 0.0)
 """A *placing* says where the picture lies in a frame: its left, top, right and bottom, and its tilt in radians."""
 
@@ -26,6 +27,7 @@ class VideoFeatures:
     top: float = 0.0
     right: float = 1.0
     bottom: float = 1.0
+    levelled: bool = False
 
     hop_s = window_s = 1 / FPS
 
@@ -48,6 +50,14 @@ class VideoFeatures:
         window = self.left, self.top, self.right, self.bottom
         _block_means(np.array(frames, np.uint8), placings, window, np.zeros((HEIGHT + 1, WIDTH + 1), np.int32), means)
         return means
+
+    def level(self, means: NDArray[np.int16]) -> NDArray[np.int16]:
+        """What the filters see. If `levelled`, a dim or flat picture is brought nearer to the usual contrast."""
+        if not self.levelled:
+            return means
+        centred = means - means.mean(axis=(-2, -1), keepdims=True, dtype=np.float32)
+        gain = _USUAL_CONTRAST / (contrast(means) + _LEAST_CONTRAST)
+        return np.asarray(np.rint(centred * gain[..., None, None]), np.int16)
 
 
 @helper

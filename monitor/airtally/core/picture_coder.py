@@ -51,7 +51,7 @@ class PictureCoder:
         fresh = self._settings.extract(pictures, self._framings.follow(pictures))
         features = np.concatenate([self._features, fresh], axis=1)
         self._features, self._taken, self._sliced = features[:, count:].copy(), stop, self._sliced + count
-        views = [self._model.encoder.soft_bits(integral_image(view)) for view in features]
+        views = [self._model.encoder.soft_bits(integral_image(view)) for view in self._settings.level(features)]
         shown = contrast(features[:, frames // 2 : frames // 2 + count]) > BLANK
         return Batch(self._sliced - count, views, shown.astype(np.float32), motion(features, frames) < STILL)
 

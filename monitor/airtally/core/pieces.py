@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from airtally.core.model import Model
 from airtally.core.presence import AD, PICTURE, TRACK, find_runs
 from airtally.core.segment import Entry
-from airtally.core.trail import AT, SIMILARITY, SOUNDING, Trail
+from airtally.core.trail import AT, FIRMNESS, LEAN, SIMILARITY, SOUNDING, Trail
 from airtally.core.verify import significance
 
 LEAST_SIGNIFICANCE = {"ad": 8.0, "music": 5.5}
@@ -19,7 +19,8 @@ _SATURATION = {"audio": 0.7, "video": 1.0}
 
 @dataclass(frozen=True, eq=False)
 class Piece:
-    """Consecutive records from `first` on, with the air time of each one's centre and its similarity.
+    """Consecutive records from `first` on, with the air time of each one's centre, its similarity, and how far
+    that time can be trusted: pictures that hardly move fit at many offsets.
 
     `beside_s` is how long the piece's trail matched, but too faintly to be this ad, for each second that it was.
     `cut_in` and `cut_off` say that dead air, or none, came just before or after it.
@@ -30,6 +31,7 @@ class Piece:
     first: int
     air_s: NDArray[np.float64]
     similarity: NDArray[np.float32]
+    firmness: NDArray[np.float32]
     beside_s: float = 0.0
     cut_in: bool = False
     cut_off: bool = False
@@ -69,7 +71,13 @@ class Piece:
             return [self]
         before, after = np.searchsorted(self.air_s, (start_s, end_s)).tolist()
         parts = [
-            replace(self, first=self.first + a, air_s=self.air_s[a:b], similarity=self.similarity[a:b])
+            replace(
+                self,
+                first=self.first + a,
+                air_s=self.air_s[a:b],
+                similarity=self.similarity[a:b],
+                firmness=self.firmness[a:b],
+            )
             for a, b in ((0, before), (after, len(self.air_s)))
             if b > a
         ]
@@ -89,8 +97,10 @@ def pieces_of(trail: Trail) -> list[Piece]:
             model,
             trail.entry,
             trail.lowest + first,
-            path[first:stop, AT].astype(np.float64) * model.hop_s + offset_s,
+            np.maximum.accumulate(path[first:stop, AT].astype(np.float64) + path[first:stop, LEAN]) * model.hop_s
+            + offset_s,
             path[first:stop, SIMILARITY].copy(),
+            path[first:stop, FIRMNESS] + np.float32(1e-3 if judged_as == PICTURE else 1),
             beside,
             not path[max(0, first - near) : first, SOUNDING].all(),
             not path[stop : stop + near, SOUNDING].all(),

@@ -30,6 +30,10 @@ _BRIEF_S, _SUSTAINED_S = 6.0, 11.0
 """Between these lengths a part of a track stops needing more."""
 _CLEAR, _LONGEST_SPOT_S = 0.62, 130.0
 _SURELY_ITSELF = 0.4
+_FADE_S = {"audio": 0.5, "video": 1.0}
+"""Silence or black up to this long at an end belongs to the reference, and counts in its airings' times."""
+_NEAR_S = {"audio": 1.0, "video": 10.0}
+_STIFFNESS = 400.0
 _LEAST_MOTION_S = 0.45
 _FRAGMENT_S = {"ad": 4.0, "music": 2.0}
 _FRAGMENT_SHARE = 0.6
@@ -118,10 +122,12 @@ class Play:
     @cached_property
     def speed(self) -> float:
         longest = max(self.pieces, key=lambda piece: len(piece.air_s))
-        if len(longest.air_s) < 2:
-            return 1.0
-        rows = np.arange(len(longest.air_s)) - (len(longest.air_s) - 1) / 2
-        return float(longest.record_s * (rows @ rows) / (rows @ (longest.air_s - longest.air_s[0])))
+        rows, weights = np.arange(len(longest.air_s)), longest.firmness.astype(np.float64)
+        centred = rows - weights @ rows / weights.sum()
+        slips = (longest.air_s - longest.air_s[0]) / longest.record_s - rows
+        # A few seconds of motion say little about speed, so for pictures it leans towards the usual one.
+        spread = weights @ centred**2 + (_STIFFNESS if self.medium == "video" else 1e-9)
+        return float(1 / (1 + weights @ (centred * slips) / spread))
 
     @cached_property
     def _audible(self) -> tuple[np.ndarray, np.ndarray]:
@@ -190,10 +196,10 @@ class Play:
         from_s, to_s = float(edges[first.first]), float(edges[last.stop])
         # An end that all but aired is put where the reference's own end lines up, which is far more exact.
         if self.lost_head_s <= WHOLE_WITHIN_S:
-            from_s = fingerprint.audible_start_s if fingerprint.audible_start_s > WHOLE_WITHIN_S else 0.0
+            from_s = fingerprint.audible_start_s if fingerprint.audible_start_s > _FADE_S[self.medium] else 0.0
         if self.lost_tail_s <= WHOLE_WITHIN_S:
             silent_s = fingerprint.duration_s - fingerprint.audible_end_s
-            to_s = fingerprint.audible_end_s if silent_s > WHOLE_WITHIN_S else fingerprint.duration_s
+            to_s = fingerprint.audible_end_s if silent_s > _FADE_S[self.medium] else fingerprint.duration_s
         start, end = self.blind.clip(self._air_time(first, from_s, 1), self._air_time(last, to_s, -1))
         missing_s, _, audible_s = self.missing_s
         return Airing(
@@ -216,10 +222,12 @@ class Play:
         )
 
     def _air_time(self, piece: Piece, reference_s: float, side: int) -> float:
-        """Extrapolated from the second of the piece that is nearest its start (side 1) or its end (-1)."""
-        rows = np.arange(len(piece.air_s))[::side][: round(1 / piece.record_s)]
+        """Extrapolated from the part of the piece that is nearest its start (side 1) or its end (-1)."""
+        rows = np.arange(len(piece.air_s))[::side][: round(_NEAR_S[self.medium] / piece.record_s)]
         centres_s = (piece.first + rows) * piece.record_s + piece.model.slice_s / 2
-        return float(np.mean(piece.air_s[rows] + (reference_s - centres_s) / self.speed))
+        return float(
+            np.average(piece.air_s[rows] + (reference_s - centres_s) / self.speed, weights=piece.firmness[rows])
+        )
 
 
 def _gaps(a: Piece, b: Piece) -> tuple[float, float]:

@@ -9,7 +9,7 @@ with their motion as the foreground: the same scene at another moment is somethi
 import numpy as np
 from numpy.typing import NDArray
 
-from airtally.core.fingerprint import AUDIBLE, CODE_WORDS, FOREGROUND_SHIFT
+from airtally.core.fingerprint import AUDIBLE, CODE_WORDS, FOREGROUND_SHIFT, LIVELY
 from airtally.core.trail import FOREGROUND, SIMILARITY, SOUNDING
 from airtally_models.jit import kernel, popcount
 
@@ -60,7 +60,9 @@ def find_runs(
     count, is_ad, is_picture = len(path), judged_as == AD, judged_as == PICTURE
     values, weights, prominence = np.empty(count), np.zeros(count), np.zeros(count)
     for at in range(count):
-        prominence[at] = popcount(records[at, CODE_WORDS] >> FOREGROUND_SHIFT) / 2 if judged_as != TRACK else 0.0
+        prominence[at] = popcount(records[at, CODE_WORDS] >> FOREGROUND_SHIFT) / 2
+        if not (is_ad or (is_picture and records[at, CODE_WORDS] & LIVELY)):
+            prominence[at] = 0.0
         blend = prominence[at] if is_ad else 0.0
         values[at] = (path[at, SIMILARITY] + blend * path[at, FOREGROUND]) / (1 + blend)
         if records[at, CODE_WORDS] & AUDIBLE:

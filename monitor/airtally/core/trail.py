@@ -23,11 +23,14 @@ _PROMISING = {"ad": 12.0, "music": 6.5}
 _TOLL, _SLIP_PRICE = 1.6, 0.85
 """In units of the model's `chance`: charged for each second, and for each slip."""
 _BAND = 7
+_STILL_DOUBT, _CALM_DOUBT = 0.12, 0.25
+_LEAST_BEND, _MOST_BEND = 0.04, 0.3
 _EQUALLY_GOOD = {"audio": 0.0, "video": 0.08}
 
 # The columns of a path: a record's slice (from the trail's origin), its similarities, and whether the air held
 # nothing (0), something (1), or something that moved while the reference did (2).
-AT, SIMILARITY, FOREGROUND, SOUNDING = range(4)
+# For pictures, also where between the neighbouring slices the record fits best, and how sharply.
+AT, SIMILARITY, FOREGROUND, SOUNDING, LEAN, FIRMNESS = range(6)
 
 
 class Trail:
@@ -60,7 +63,7 @@ class Trail:
         self.model, self._records = model, entry.fingerprint.records
         record_s = self._record_s = self.stride * model.hop_s
         self._toll, self._price = _TOLL * model.chance, _SLIP_PRICE * model.chance / record_s
-        self.path = np.empty((len(self._records), 4), np.float32)
+        self.path = np.empty((len(self._records), 6), np.float32)
         self.path[index, AT] = 0
         self.tail, self.lowest, tail_at, self._sum, _ = self._follow(index, -1, _PATIENCE_S, air, stop)
         self.start_s = self.end_s = self._seconds(tail_at)
@@ -116,6 +119,10 @@ def _best_view(
     while row < len(air):
         frozen = air[row, STILL] and records[index, CODE_WORDS] & LIVELY
         likeness = 0.0 if frozen else similarity(air, row, records, index)
+        if span < len(air) and not records[index, CODE_WORDS] & LIVELY:
+            # A calm picture can go by what it shows, whatever noise or a ticker does to the bits that look at motion.
+            doubt = _CALM_DOUBT if records[index, CODE_WORDS] & KEY_MARKS else _STILL_DOUBT
+            likeness = max(likeness, foreground_similarity(air, row, records, index) - doubt)
         if likeness > best:
             best, best_row = likeness, row
         row += span
@@ -217,6 +224,16 @@ def _follow(
         path[index, FOREGROUND] = foreground_similarity(air, row, records, index)
         moved_too = not air[row, STILL] and records[index, CODE_WORDS] & KEY_MARKS != 0
         path[index, SOUNDING] = 1 + moved_too if air[row, SCALE] else 0
+        path[index, LEAN] = path[index, FIRMNESS] = 0.0
+        if span < len(air) and telling and bounds[0] < at < bounds[1] - 1:
+            before, after = (
+                _best_view(air, span, at - 1, records, index)[0],
+                _best_view(air, span, at + 1, records, index)[0],
+            )
+            bend = 2 * likeness - before - after
+            if bend > _LEAST_BEND:
+                path[index, LEAN] = min(1.0, max(-1.0, (after - before) / (2 * bend)))
+                path[index, FIRMNESS] = min(bend - _LEAST_BEND, _MOST_BEND) * max(0.0, likeness) ** 2
         last += 1
         gained += path[index, SIMILARITY] if 0 < last <= peak else 0.0
     # The anchor must stay within the air that is kept, however long the reference is silent.

@@ -129,6 +129,6 @@ def make_picture_pairs(
         placed = placing(zoom, zoom) + np.array([*room, *room, 0])
         clean = features.extract(frames[:-1], np.tile(placed, (1, _EXCERPT_FRAMES, 1)))
         reframed = np.tile(_reframed(placed, rng, undone=undone), (1, _EXCERPT_FRAMES, 1))
-        return clean[0], features.extract(_aired(frames, rng), reframed)[0]
+        return features.level(clean[0]), features.level(features.extract(_aired(frames, rng), reframed)[0])
 
     return Pairs.made_by(pair, count, advance)

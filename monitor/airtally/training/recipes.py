@@ -66,7 +66,7 @@ RECIPES = {
     # The grid leaves out the edges, where crops, logos and tickers fall. Half of the bits say what is in the picture,
     # so that a still can be told from another, and half how it moves.
     "video": Recipe(
-        VideoFeatures("luminance", rows=8, columns=12, left=0.1, top=0.08, right=0.9, bottom=0.78),
+        VideoFeatures("luminance", rows=8, columns=12, left=0.1, top=0.08, right=0.9, bottom=0.78, levelled=True),
         slice_frames=10,
         banks=(
             Bank(((2,), (1, 2, 3), (1, 2, 3)), ((1,), (1, 2, 3), (1, 2, 3)), 64, averages=False),
@@ -74,7 +74,7 @@ RECIPES = {
         ),
         bits_per_filter=1,
         keys=KeyLayout(code_bits=128, count=6, bits=20),
-        query_s=1.5,
+        query_s=1.0,
     ),
     # Yu 2015, section 3.6.1, with the filters of figure 2.2.
     "thesis-video": Recipe(
