@@ -49,7 +49,7 @@ def steady_box(frames: Frames) -> NDArray[np.float64]:
 
 
 @helper
-def _differing(frame: Frames, side: int, depth: int, first: int, stop: int, grey: int, by: int) -> float:
+def _differing(frame: Frames, side: int, depth: int, first: int, stop: int, grey: np.int64, by: int) -> float:
     """The share of a line, `depth` in from a side, that differs from `grey`."""
     count = 0
     for along in range(first, stop):
@@ -57,7 +57,7 @@ def _differing(frame: Frames, side: int, depth: int, first: int, stop: int, grey
             value = frame[depth if side == 1 else HEIGHT - 1 - depth, along]
         else:
             value = frame[along, depth if side == 0 else WIDTH - 1 - depth]
-        count += abs(np.int64(value) - grey) > by
+        count += 1 if abs(np.int64(value) - grey) > by else 0
     return count / max(1, stop - first)
 
 

@@ -42,7 +42,7 @@ class VideoFeatures:
         return self.rows, self.columns
 
     def extract(self, frames: Frames, placings: NDArray[np.float64] | None = None) -> NDArray[np.int16]:
-        """(views, frames, rows, columns), for `placings` of shape (views, frames, 5); by default one, the full frame."""
+        """(views, frames, rows, columns), for `placings` (views, frames, 5); by default one view, the full frame."""
         if frames.shape[1:] != (HEIGHT, WIDTH):
             raise ValueError(f"frames must be {WIDTH} by {HEIGHT}")
         placings = np.tile(FULL_FRAME, (1, len(frames), 1)) if placings is None else placings

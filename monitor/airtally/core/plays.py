@@ -278,7 +278,7 @@ def plays_of(pieces: Iterable[Piece], blind: Blind) -> list[Play]:
 
 
 def _precedence(piece: Piece) -> tuple[float, ...]:
-    """A loop aired twice also fits, whole, halfway between the two plays; so among equally good whole pieces the first wins."""
+    """A loop aired twice also fits, whole, halfway between the two plays; so of equal whole pieces the first wins."""
     fingerprint = piece.entry.fingerprint
     audible_s = fingerprint.audible_end_s - fingerprint.audible_start_s
     whole = len(piece.air_s) * piece.record_s + piece.model.slice_s >= audible_s - WHOLE_WITHIN_S

@@ -38,7 +38,7 @@ def _overlap_s(a: _Stretch, b: _Stretch) -> float:
 
 
 def _rivals(piece: Piece, play: Play) -> bool:
-    """One spot's sound may air under another's pictures, but a reference airs once in a stretch, whatever the medium."""
+    """One spot's sound may air under another's pictures, but a reference airs only once in a stretch."""
     same_air = piece.model.medium == play.medium or piece.entry.serial == play.serial
     return same_air and piece.entry.reference.kind == play.kind
 

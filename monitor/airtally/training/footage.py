@@ -97,7 +97,7 @@ def _aired(frames: Frames, rng: np.random.Generator) -> Frames:
 
 
 def _reframed(placed: NDArray[np.float64], rng: np.random.Generator, *, undone: bool) -> NDArray[np.float64]:
-    """Cropped, tilted or shifted: as far as in the thesis, or as far as is left once the nearest view has `undone` it."""
+    """Cropped, tilted or shifted: as in the thesis, or by what is left once the nearest view has `undone` it."""
     zoom, tilt, shift = (
         rng.uniform(0.965, 1.035),
         rng.uniform(-3, 3) * (rng.random() < 0.3),
