@@ -17,9 +17,9 @@ from airtally.core.airing import Airing, AiringEvent
 from airtally.core.pictures import FPS, Pictures
 from airtally.core.pipeline import Pipeline
 from airtally.errors import TableUnavailableError
-from airtally.frames import FrameQueue, conform_frames
 from airtally.media.arrays import ArrayConverter
 from airtally.media.convert import check_rate
+from airtally.media.frame_arrays import FrameQueue, conform_frames
 from airtally.media.samples import Gap, Samples
 from airtally.scanning import Scan, Scanner, play
 from airtally.settings import Settings

@@ -135,13 +135,13 @@ def test_sound_only_leaves_the_pictures_out(scan):
 
 def test_sound_only_refuses_a_recording_without_sound(scan, airtally, tmp_path):
     result = airtally("scan", "--sound-only", Piece(None, footage(10)).write(tmp_path / "mute.mp4"))
-    assert (result.exit_code, "mute.mp4" in result.stderr, "sound" in result.stderr) == (1, True, True)
+    assert (result.exit_code, "mute.mp4 has no sound track" in result.stderr) == (1, True)
 
 
 def test_a_file_with_no_usable_track_says_so(scan, airtally, tmp_path):
     (tmp_path / "words.srt").write_text("1\n00:00:00,000 --> 00:00:01,000\nHello\n")
     result = airtally("scan", tmp_path / "words.srt")
-    assert (result.exit_code, "words.srt" in result.stderr) == (1, True)
+    assert (result.exit_code, "words.srt has no sound track and no picture track" in result.stderr) == (1, True)
 
 
 def test_the_table_shows_what_matched(scan, airtally, tmp_path):
