@@ -56,14 +56,14 @@ def make_programme() -> Programme:
     radio = [
         _Slot("Presenter", synth.speech(5, 0.5, RATE)),
         _Slot("Tyre ad, cut off early", tyres[: round(3.5 * RATE)], "tyres", complete=False),
-        _Slot("A few bars of a song", song[8 * RATE : 11 * RATE], "night-drive", complete=False),
-        _Slot("An ad not catalogued", synth.spot(6, 1.5, RATE)),
+        _Slot("A few bars of a song", song[8 * RATE : round(10.5 * RATE)], "night-drive", complete=False),
+        _Slot("An ad not catalogued", synth.spot(6, 1, RATE)),
         _Slot("Coffee ad", coffee, "coffee"),
         _Slot("Coffee ad again", coffee, "coffee"),
         _Slot("Presenter", synth.speech(7, 1, RATE)),
     ]
     television = [
-        _Slot("News", synth.speech(8, 2, RATE), frames=_footage(8, 2)),
+        _Slot("News", synth.speech(8, 1, RATE), frames=_footage(8, 1)),
         _Slot("Ferry ad", ferry, "ferry", matched="both", frames=ferry_frames),
         _Slot("Weather", synth.speech(9, 1, RATE), frames=_footage(9, 1)),
         _Slot("Ferry ad, dubbed", synth.spot(10, 5, RATE), "ferry", matched="video", frames=ferry_frames),

@@ -10,6 +10,7 @@ from airtally.catalogue import Catalogue, open_table
 from airtally.errors import AirtallyError
 from airtally.settings import Settings
 from airtally_workers.channel_config import ChannelConfig
+from airtally_workers.demo.compiling import compiling_meanwhile
 from airtally_workers.demo.display import open_display
 from airtally_workers.demo.programme import RADIO, RATE, TELEVISION, Programme, make_programme
 from airtally_workers.demo.scoreboard import Scoreboard
@@ -28,8 +29,9 @@ _Reports = queue.SimpleQueue[Event | Checkpoint | None]
 def run_demo(folder: Path, console: Console) -> Scoreboard:
     """Everything is kept in `folder`: the settings come from neither the environment nor the user's home."""
     settings = Settings(home=folder)
-    programme = make_programme()
-    _catalogue(programme, settings)
+    with compiling_meanwhile():
+        programme = make_programme()
+        _catalogue(programme, settings)
     names = [*programme.films, *(name for references in programme.sounds.values() for name in references)]
     console.out(f"Catalogued three made-up ads and a song: {', '.join(names)}.")
     with open_table(settings) as table, Station(programme.air) as station:
@@ -52,15 +54,15 @@ def run_demo(folder: Path, console: Console) -> Scoreboard:
 
 def _catalogue(programme: Programme, settings: Settings) -> None:
     with Catalogue(settings) as catalogue:
-        for kind, references in programme.sounds.items():
-            for name, samples in references.items():
-                catalogue.add_samples(samples, RATE, id=name, kind=kind)
         for name, film in programme.films.items():
             path = settings.home / f"{name}.ts"
             path.write_bytes(b"".join(film.frames))
             (addition,) = catalogue.add(path)
             if addition.error:
                 raise AirtallyError(addition.error)
+        for kind, references in programme.sounds.items():
+            for name, samples in references.items():
+                catalogue.add_samples(samples, RATE, id=name, kind=kind)
 
 
 def _follow(station: Station, programme: Programme, events: _Reports, watcher: Watcher, console: Console) -> Scoreboard:
