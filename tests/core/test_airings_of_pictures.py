@@ -116,6 +116,10 @@ def test_a_spot_that_lost_a_part_is_one_incomplete_airing(plain, lost_from, lost
     assert names(aired(plain, BEFORE, SPOT[:lost_from], SPOT[lost_to:], AFTER)) == [("spot", False)]
 
 
+def test_a_spot_with_a_second_of_other_pictures_in_it_is_incomplete(plain):
+    assert names(aired(plain, BEFORE, SPOT[:50], AFTER[:10], SPOT[60:], AFTER)) == [("spot", False)]
+
+
 def test_a_spot_that_freezes_is_incomplete(plain):
     assert names(aired(plain, BEFORE, SPOT[:70], SPOT[[69] * 50], AFTER)) == [("spot", False)]
 

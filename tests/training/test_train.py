@@ -42,7 +42,8 @@ def _small(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(training, "_TRAINING_EXCERPTS", 40)
     monkeypatch.setattr(training, "_RUNS", 60)
-    monkeypatch.setitem(RECIPES, "audio", replace(RECIPES["audio"], cell_sizes=((3, 5), (4, 8))))
+    small = replace(RECIPES["audio"].banks[0], cell_sizes=((3, 5), (4, 8)))
+    monkeypatch.setitem(RECIPES, "audio", replace(RECIPES["audio"], banks=(small,)))
 
 
 def test_the_seed_decides_the_model(corpus):
@@ -64,7 +65,7 @@ def test_each_method_keeps_the_gamma_that_missed_least(corpus, method):
     assert "Left out" in result.stderr and "broken.mp3" in result.stderr
 
 
-@pytest.mark.parametrize("recipe", RECIPES)
+@pytest.mark.parametrize("recipe", ["audio", "thesis-audio"])
 def test_a_trained_model_finds_airings_after_a_reindex(corpus, recipe):
     ad = spot(1, 15, RATE)
     write("air.wav", np.concatenate([music(50, 10, RATE), ad, speech(50, 10, RATE)]), RATE)

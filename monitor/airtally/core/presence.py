@@ -22,6 +22,8 @@ _HOLE_PRICE = 25.0
 """And that a hole in an ad must earn: stations are not blamed for a soft passage that noise drowned."""
 _AD_SHARE_OF_LEVEL = 0.45
 _FAINTEST_PICTURE, _AGREEING_MOTION = 0.25, 0.2
+_BLURRED_S, _BLURRED_LEVEL = 2.0, 0.15
+"""Fast motion or a flash, caught between frames, matches faintly for a moment. Other pictures do not match at all."""
 TRACK, AD, PICTURE = range(3)
 _CLEAR_FOREGROUND, _FAINT_FOREGROUND, _FOREGROUND_LEAD = 0.55, 0.2, 1.1
 
@@ -74,7 +76,7 @@ def find_runs(
         present[at] = LEVELS[fitted[at]] > max(_AD_SHARE_OF_LEVEL * own, _FAINTEST_PICTURE * is_picture)
         matching += is_ad and fitted[at] > 0 and weights[at] > 0
     if judged_as != TRACK:
-        _close_doubtful_holes(present, values, weights, bounded)
+        _close_doubtful_holes(present, values, weights, bounded, int(_BLURRED_S / record_s) * is_picture)
     runs, made, kept, first = np.empty((count // 2 + 1, 2), np.int64), 0, 0, 0
     while first < count:
         stop, last, heard, overall, foreground, prominent = first, first, 0, 0.0, 0.0, 0.0
@@ -111,7 +113,11 @@ def _own_level(fitted: NDArray[np.int8], weights: NDArray[np.float64], second: i
 
 @kernel
 def _close_doubtful_holes(
-    present: NDArray[np.bool_], values: NDArray[np.float64], weights: NDArray[np.float64], bounded: tuple[bool, bool]
+    present: NDArray[np.bool_],
+    values: NDArray[np.float64],
+    weights: NDArray[np.float64],
+    bounded: tuple[bool, bool],
+    blurred: int,
 ) -> None:
     total = weight = 0.0
     for at in range(len(present)):
@@ -123,7 +129,9 @@ def _close_doubtful_holes(
             shortfall, doubt = shortfall + weights[stop] * (total / weight - values[stop]), doubt + weights[stop]
             stop += 1
         enclosed = (first > 0 or bounded[0]) and (stop < len(present) or bounded[1])
-        if enclosed and shortfall**2 / (2 * doubt) < _HOLE_PRICE:
+        faint = first > 0 and stop < len(present) and stop - first <= blurred
+        faint = faint and total / weight - shortfall / doubt > _BLURRED_LEVEL
+        if faint or (enclosed and shortfall**2 / (2 * doubt) < _HOLE_PRICE):
             for at in range(first, stop):
                 present[at] = True
         first = stop + 1
