@@ -89,6 +89,11 @@ def _peel(frame: Frames, flat: NDArray[np.int64], edged: NDArray[np.int64]) -> b
         across = (side + 1) & 1
         first, stop = flat[across], (WIDTH if side & 1 else HEIGHT) - flat[across + 2]
         edged[side] = flat[side] > 0 and _differing(frame, side, flat[side] + 1, first, stop, greys[side], _EDGE) > 0.5
+    # A squeeze-back keeps the frame's shape, so one sharp side vouches for another that happens to blend in.
+    shaped = abs((flat[0] + flat[2]) / WIDTH - (flat[1] + flat[3]) / HEIGHT) < 0.03
+    if shaped and edged[0] + edged[1] + edged[2] + edged[3]:
+        for side in range(4):
+            edged[side] = flat[side] > 0
     return True
 
 

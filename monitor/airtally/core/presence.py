@@ -22,7 +22,7 @@ _HOLE_PRICE = 25.0
 """And that a hole in an ad must earn: stations are not blamed for a soft passage that noise drowned."""
 _AD_SHARE_OF_LEVEL = 0.45
 _FAINTEST_PICTURE, _AGREEING_MOTION = 0.25, 0.2
-_BLURRED_S, _BLURRED_LEVEL = 2.0, 0.15
+_BLURRED_S, _BLURRED_LEVEL = 2.0, 0.08
 """Fast motion or a flash, caught between frames, matches faintly for a moment. Other pictures do not match at all."""
 TRACK, AD, PICTURE = range(3)
 _CLEAR_FOREGROUND, _FAINT_FOREGROUND, _FOREGROUND_LEAD = 0.55, 0.2, 1.1
@@ -130,7 +130,8 @@ def _close_doubtful_holes(
             stop += 1
         enclosed = (first > 0 or bounded[0]) and (stop < len(present) or bounded[1])
         faint = first > 0 and stop < len(present) and stop - first <= blurred
-        faint = faint and total / weight - shortfall / doubt > _BLURRED_LEVEL
+        for at in range(first, stop - 3 if faint else first):
+            faint &= values[at] + values[at + 1] + values[at + 2] + values[at + 3] > 4 * _BLURRED_LEVEL
         if faint or (enclosed and shortfall**2 / (2 * doubt) < _HOLE_PRICE):
             for at in range(first, stop):
                 present[at] = True
