@@ -16,7 +16,10 @@ from airtally.errors import AirtallyError
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
 
-_BUILT_IN = ("add", "airings", "backup", "health", "list", "outages", "reindex", "remove", "restore", "scan", "train")
+_BUILT_IN = (
+    *("add", "airings", "backup", "cues", "health", "list"),
+    *("outages", "reindex", "remove", "restore", "scan", "train"),
+)
 _THREAD_LIMITS = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
 

@@ -7,6 +7,8 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
+from airtally.history.selection import Selection
+
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _ROWS_PER_FETCH = 1000
 
@@ -22,6 +24,18 @@ def storable(row: dict[str, Any]) -> dict[str, Any]:
 
 def upsert(connection: sa.Connection, table: sa.Table) -> postgresql.Insert | sqlite.Insert:
     return postgresql.insert(table) if connection.dialect.name == "postgresql" else sqlite.insert(table)
+
+
+def selected(table: sa.Table, selection: Selection) -> "sa.Select[*tuple[Any, ...]]":
+    """Of a table whose rows have a `channel` and an `at_ms`, in that order."""
+    query = sa.select(table).order_by(table.c.channel, table.c.at_ms)
+    if selection.channels:
+        query = query.where(table.c.channel.in_(selection.channels))
+    if selection.since is not None:
+        query = query.where(table.c.at_ms >= ms(selection.since))
+    if selection.until is not None:
+        query = query.where(table.c.at_ms < ms(selection.until))
+    return query
 
 
 def streamed(connection: sa.Connection, query: "sa.Select[*tuple[Any, ...]]") -> Iterator[Any]:

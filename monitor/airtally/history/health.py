@@ -6,7 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from airtally.history.columns import ms, storable, streamed, upsert
+from airtally.history.columns import ms, selected, storable, streamed, upsert
 from airtally.history.selection import Selection
 from airtally.history.times import rfc3339
 from airtally.store.schema import health
@@ -41,14 +41,7 @@ class Health:
 
     def select(self, selection: Selection) -> Iterator[Change]:
         """By channel, then by time."""
-        query = sa.select(health).order_by(health.c.channel, health.c.at_ms)
-        if selection.channels:
-            query = query.where(health.c.channel.in_(selection.channels))
-        if selection.since is not None:
-            query = query.where(health.c.at_ms >= ms(selection.since))
-        if selection.until is not None:
-            query = query.where(health.c.at_ms < ms(selection.until))
-        return map(_change, streamed(self._connection, query))
+        return map(_change, streamed(self._connection, selected(health, selection)))
 
     def latest(self, channel: str, before_ms: int | None = None) -> Change | None:
         conditions = [] if before_ms is None else [health.c.at_ms < before_ms]

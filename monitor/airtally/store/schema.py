@@ -128,6 +128,20 @@ health = sa.Table(
 )
 """Each change of a channel's state."""
 
+cues = sa.Table(
+    "cues",
+    metadata,
+    sa.Column("channel", sa.Text, nullable=False),
+    sa.Column("at_ms", sa.BigInteger, nullable=False),
+    sa.Column("raw", sa.Text, nullable=False),
+    sa.Column("splice", sa.Text, nullable=False),
+    sa.Column("event_id", sa.BigInteger),
+    sa.Column("duration_s", sa.Double),
+    sa.Column("description", sa.Text, nullable=False),
+    sa.Index("ix_cues_channel", "channel", "at_ms"),
+)
+"""SCTE-35 messages, by when they took effect. `splice` is `out`, `in` or `signal`, and `raw` is Base64."""
+
 airings = sa.Table(
     "airings",
     metadata,

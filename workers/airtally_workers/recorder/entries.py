@@ -9,7 +9,7 @@ from airtally.core.airing import Airing
 from airtally.history.logged import LoggedAiring
 from airtally_workers.events import LiveAiringEvent
 
-Kind = Literal["airing", "health", "span", "beat", "configure", "end"]
+Kind = Literal["airing", "health", "cue", "span", "beat", "configure", "end"]
 
 
 def encode(kind: Kind, fields: object) -> str:

@@ -21,7 +21,7 @@ from airtally.history.spans import Span
 from airtally.settings import Settings
 from airtally.store.location import AwayError
 from airtally_workers.channel_config import ChannelConfig
-from airtally_workers.events import Checkpoint, Event, HealthEvent, LiveAiringEvent
+from airtally_workers.events import Checkpoint, CueEvent, Event, HealthEvent, LiveAiringEvent
 from airtally_workers.metrics import Metrics
 from airtally_workers.recorder.entries import airing_event, encode
 from airtally_workers.recorder.outbox import Letter, Outbox
@@ -125,6 +125,8 @@ class Recorder:
         with self._lock:
             if isinstance(event, HealthEvent):
                 self._add(Item(encode("health", event)))
+            elif isinstance(event, CueEvent):
+                self._add(Item(encode("cue", event.cue)))
             elif isinstance(event, LiveAiringEvent):
                 if event.event == "started":
                     # Its provisional values cannot show that anything is missing.

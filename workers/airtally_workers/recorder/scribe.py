@@ -8,7 +8,9 @@ from collections.abc import Callable, Sequence
 import sqlalchemy as sa
 
 from airtally.history.airings import Airings
+from airtally.history.cues import Cues
 from airtally.history.health import Change, Health
+from airtally.history.logged import LoggedCue
 from airtally.history.roster import Channel, Roster
 from airtally.history.spans import Span, Spans
 from airtally.settings import Settings
@@ -62,6 +64,8 @@ class Scribe:
                         outcomes.append((event, airings.put(as_logged(event))))
                     case "health":
                         Health(connection).put(Change(**fields))
+                    case "cue":
+                        Cues(connection).put(LoggedCue(**fields))
                     case "beat":
                         roster.beat(**fields)
                     case "configure":

@@ -50,6 +50,17 @@ def upgrade() -> None:
         sa.Column("reason", sa.Text),
     )
     op.create_table(
+        "cues",
+        sa.Column("channel", sa.Text, nullable=False),
+        sa.Column("at_ms", sa.BigInteger, nullable=False),
+        sa.Column("raw", sa.Text, nullable=False),
+        sa.Column("splice", sa.Text, nullable=False),
+        sa.Column("event_id", sa.BigInteger),
+        sa.Column("duration_s", sa.Double),
+        sa.Column("description", sa.Text, nullable=False),
+        sa.Index("ix_cues_channel", "channel", "at_ms"),
+    )
+    op.create_table(
         "airings",
         sa.Column("id", sa.Text, primary_key=True),
         sa.Column("revision", sa.Integer, nullable=False),
