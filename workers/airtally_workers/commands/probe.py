@@ -25,7 +25,7 @@ def command(url: str, programme: int | None, audio_track: str | None, headers: t
     try:
         check_url(url)
     except ValueError as error:
-        raise click.BadParameter(str(error), param_hint="URL") from None
+        raise click.BadParameter(f"it {error}", param_hint="URL") from None
     track = int(audio_track) if audio_track and audio_track.isdecimal() else audio_track
     channel = ChannelConfig("probe", url, headers=dict(map(_header, headers)), programme=programme, audio_track=track)
     try:

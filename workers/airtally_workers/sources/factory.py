@@ -15,32 +15,29 @@ _NETWORK = ("udp", "rtp", "rtsp", "rtsps", "rtmp", "rtmps")
 
 
 def check_url(url: str) -> None:
-    """Raises `ValueError` with a reason that quotes nothing from the address, since any of it may be secret."""
+    """Raises `ValueError` with a reason that reads on from the address and, as it may be secret, quotes none of it."""
     if url == _STDIN:
         return
     if not url.isprintable():
-        raise ValueError("the address holds a control character")
+        raise ValueError("holds a control character")
     if url.startswith(_DEVICE):
         if not url.removeprefix(_DEVICE).strip():
-            raise ValueError("device: needs a name; `airtally devices` lists them")
+            raise ValueError("names no device; `airtally devices` lists them")
         return
     try:
         parts = urlsplit(url)
-        _ = parts.port
+        _ = parts.port, (parts.hostname or "").encode("idna")
     except ValueError:
-        raise ValueError("the address has an invalid host or port; percent-encode any password") from None
+        raise ValueError("has an invalid host or port; percent-encode any password") from None
     if parts.scheme == "srt":
-        raise ValueError("SRT is not read directly: pipe the stream in, and give - as the address")
+        raise ValueError("is SRT, which is not read directly: pipe the stream in, and give - as the address")
     if parts.scheme not in _WEB + _NETWORK:
         schemes = ", ".join(f"{scheme}://" for scheme in _WEB + _NETWORK)
-        raise ValueError(f"an address begins with {schemes} or device:, or is -; for a file, use `airtally scan`")
+        raise ValueError(f"is not -, device:NAME or an address with {schemes} (`airtally scan` reads files)")
     if parts.scheme in ("udp", "rtp"):
-        try:
-            UdpAddress.parse(url)
-        except ValueError as error:
-            raise ValueError(f"the address {error}") from None
+        UdpAddress.parse(url)
     elif not parts.hostname:
-        raise ValueError("the address needs a host")
+        raise ValueError("has no host")
 
 
 def open_source(url: str, channel: ChannelConfig) -> "Source":
