@@ -16,6 +16,7 @@ from airtally.core.trail import Trail
 
 _SURE_SIGNIFICANCE = 14.0
 _SURE_S = 0.55
+_TIDY_EVERY_S = 60.0
 _BED_SHARE = 0.7
 """Of a track's airing, that must lie under ads for it to be their bed."""
 
@@ -45,7 +46,7 @@ class Tracker:
         self._open: list[_Open] = []
         self._examined: dict[Trail, float] = {}
         self._ads: list[Airing] = []
-        self._count = 0
+        self._count, self._tidy_at_s = 0, 0.0
 
     def step(
         self, now_s: float, trails: Sequence[Trail], ended: Sequence[Trail], last: bool = False
@@ -59,8 +60,8 @@ class Tracker:
         verdicts = self._referee.decide(math.inf if last else now_s, trails)
         for verdict in verdicts:
             events += self._close(verdict, now_s)
-        if verdicts:
-            horizon_s = self._referee.horizon_s(now_s, trails)
+        if now_s >= self._tidy_at_s:
+            horizon_s, self._tidy_at_s = self._referee.horizon_s(now_s, trails), now_s + _TIDY_EVERY_S
             self._ads = [ad for ad in self._ads if ad.end > horizon_s]
             for blind in self._blinds.values():
                 blind.forget_before(horizon_s)

@@ -23,8 +23,10 @@ _PROMISING = {"ad": 12.0, "music": 6.5}
 _TOLL, _SLIP_PRICE = 1.6, 0.85
 """In units of the model's `chance`: charged for each second, and for each slip."""
 _BAND = 7
-_STILL_DOUBT, _CALM_DOUBT = 0.12, 0.25
+_STILL_DOUBT, _CALM_DOUBT = 0.12, 0.17
 _LEAST_BEND, _MOST_BEND = 0.04, 0.3
+_CALM_FIRMNESS = 0.3
+"""Where little moves, a bend is mostly noise."""
 _EQUALLY_GOOD = {"audio": 0.0, "video": 0.08}
 
 # The columns of a path: a record's slice (from the trail's origin), its similarities, and whether the air held
@@ -234,6 +236,7 @@ def _follow(
             if bend > _LEAST_BEND:
                 path[index, LEAN] = min(1.0, max(-1.0, (after - before) / (2 * bend)))
                 path[index, FIRMNESS] = min(bend - _LEAST_BEND, _MOST_BEND) * max(0.0, likeness) ** 2
+                path[index, FIRMNESS] *= 1.0 if records[index, CODE_WORDS] & LIVELY else _CALM_FIRMNESS
         last += 1
         gained += path[index, SIMILARITY] if 0 < last <= peak else 0.0
     # The anchor must stay within the air that is kept, however long the reference is silent.

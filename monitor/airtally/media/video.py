@@ -15,6 +15,7 @@ _UNITS = 1_000_000  # A frame's place travels through the codec as its timestamp
 _MAX_HOLE_S = 2.0  # For longer than this without a frame, there are no pictures.
 _MAX_LEAD_S = 0.5  # Tracks seldom begin or end together, so the first and last frames stand in for this long.
 _NEAR_S = 0.045
+_LARGE_LINES = 400
 _REMEMBERED_TICKS = 32
 
 
@@ -113,6 +114,7 @@ def duration_s(packet: "av.Packet[av.VideoStream]") -> float:
 
 
 def _economise(codec: av.VideoCodecContext) -> None:
-    """What the loop filter smooths is far finer than a pixel of the small frame."""
+    """What the loop filter smooths is far finer than a pixel of the small frame, unless the picture is small too."""
     codec.thread_count = 1
-    codec.options = {"skip_loop_filter": "all"}
+    if not 0 < codec.height < _LARGE_LINES:
+        codec.options = {"skip_loop_filter": "all"}
