@@ -1,4 +1,4 @@
-"""The one way in which kernels are compiled: typed for mypy, cached on disk, free of the GIL.
+"""The one way in which kernels are compiled: typed for mypy and cached on disk.
 
 A first run waits for the compiler, so kernels keep to loops over scalars. Assigning one array to a slice of another
 alone takes seconds to compile, and each kind of allocation a tenth of a second.
@@ -16,7 +16,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 def _compiled(function: F, **options: Any) -> F:
-    jit = partial(numba.njit, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
+    jit = partial(numba.njit, error_model="numpy", no_cfunc_wrapper=True, **options)
     try:
         return cast(F, jit(cache=True)(function))
     except RuntimeError:  # Neither the package's folder nor the user's cache can be written, as in a locked container.
@@ -25,6 +25,11 @@ def _compiled(function: F, **options: Any) -> F:
 
 def kernel(function: F) -> F:
     return _compiled(function)
+
+
+def long_kernel(function: F) -> F:
+    """A kernel that may run for seconds, and so frees the GIL. For a brief one, handing it over costs too much."""
+    return _compiled(function, nogil=True)
 
 
 def summing_kernel(function: F) -> F:

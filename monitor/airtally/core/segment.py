@@ -21,7 +21,7 @@ from airtally.core.fingerprint import KEY_MARKS, Fingerprint
 from airtally.core.keys import KeyLayout, bucket_of, check_of
 from airtally.core.model import Model
 from airtally.core.reference import Reference
-from airtally_models.jit import kernel
+from airtally_models.jit import long_kernel
 
 MAX_RECORDS = 1 << 28
 """In one segment, so that its directory can count postings in 32 bits."""
@@ -144,7 +144,7 @@ def fill_postings(
     return directory[:-1]
 
 
-@kernel
+@long_kernel
 def _counting_sort(
     layout: KeyLayout,
     records: NDArray[np.uint32],

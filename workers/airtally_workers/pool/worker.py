@@ -94,6 +94,9 @@ class _Attendant:
 
 def main(descriptor: int, supervisor: int) -> NoReturn:
     _die_with(supervisor)
+    # Hundreds of readers wake each second. This keeps each from interrupting the matching, only to wait for the GIL.
+    with suppress(AttributeError, OSError):
+        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     faulthandler.enable(all_threads=False)
     connection = Connection(descriptor)
     uplink, status = Uplink(connection), 1
