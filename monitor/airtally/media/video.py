@@ -5,6 +5,7 @@ A tick is a tenth of a second, counted from the start of the recording. It gets 
 
 import math
 from collections import deque
+from contextlib import suppress
 
 import av
 
@@ -39,8 +40,10 @@ class PictureDecoder:
         if codec is not self._codec:
             self._drain()
             self._codec = codec
-            if not codec.is_open:
-                _economise(codec)
+        if not codec.is_open:
+            if not (lines := codec.height or _lines_announced(packet, codec)):
+                return  # The stream was joined between key frames, and nothing can be decoded before the next.
+            _economise(codec, lines)
         if at_s is not None:
             codec.skip_frame = "DEFAULT" if self._is_needed(at_s) else "NONREF"
         packet.duration = round(duration_s(packet) * _UNITS)
@@ -113,8 +116,18 @@ def duration_s(packet: "av.Packet[av.VideoStream]") -> float:
     return stated_s if 0 < stated_s <= 60 else 0.04
 
 
-def _economise(codec: av.VideoCodecContext) -> None:
+def _lines_announced(packet: "av.Packet[av.VideoStream]", codec: av.VideoCodecContext) -> int:
+    """Options cannot change once a codec is open, so another is asked for the picture's height. 0 if not told."""
+    trial = av.CodecContext.create(codec.name, "r")
+    assert isinstance(trial, av.VideoCodecContext)
+    trial.thread_count, trial.extradata = 1, codec.extradata
+    with suppress(av.FFmpegError):
+        trial.decode(packet)
+    return trial.height
+
+
+def _economise(codec: av.VideoCodecContext, lines: int) -> None:
     """What the loop filter smooths is far finer than a pixel of the small frame, unless the picture is small too."""
     codec.thread_count = 1
-    if not 0 < codec.height < _LARGE_LINES:
+    if lines >= _LARGE_LINES:
         codec.options = {"skip_loop_filter": "all"}
