@@ -22,6 +22,9 @@ def same_play(one: Airing, other: Airing) -> bool:
     if one.reference not in _names(other) and other.reference not in _names(one):
         return False
     first, second = sorted((one, other), key=zero)
+    if one.complete is False and other.complete is False and not _overlap(one, other):
+        # Each was seen to start or stop short, and they share nothing: only running on in time makes them one.
+        return zero(second) - zero(first) < 2 * _SLACK_S
     # A play that was seen to be cut may have been started again from the top.
     aired_s = first.reference_end if first.complete is False else max(first.reference_end, second.reference_end)
     return zero(second) - zero(first) < min(MAX_OFFSET_S, aired_s / 2)
@@ -56,6 +59,10 @@ def joined(kept: Airing, other: Airing) -> Airing:
         confidence=max(kept.confidence, other.confidence),
         within=other.within,
     )
+
+
+def _overlap(one: Airing, other: Airing) -> bool:
+    return min(one.reference_end, other.reference_end) > max(one.reference_start, other.reference_start)
 
 
 def _names(airing: Airing) -> tuple[str, ...]:
